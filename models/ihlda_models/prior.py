@@ -1,0 +1,110 @@
+"""The prior that the generative and the collapsed programs share: hyperparameters and the base SI-TSSB.
+
+A stick v ~ Beta(1, g) is sampled as y = −log(−log(1 − v)), which is Gumbel(log g, 1). Far down the tree g is
+so small that v rounds to 1, while y keeps every digit.
+"""
+
+from typing import NamedTuple
+
+import jax.numpy as jnp
+import numpyro
+import numpyro.distributions as dist
+from jax import Array
+from jax.typing import ArrayLike
+
+from ihlda_models.spec import HYPERPARAMETERS, LEVEL_HYPERPARAMETERS, ModelSpec
+
+LEAST_LOG_SHAPE = -600.0
+"""Floor on log(γ·s), so that log(1 − ψ) stays finite. It touches only subtrees of mass below 1e-260."""
+
+
+class Hyperparameters(NamedTuple):
+    alpha: Array
+    gamma: Array
+    a: Array
+    b: Array
+    discount: Array  # [level]
+    theta: Array  # [level]
+
+
+class BaseTree(NamedTuple):
+    """Logs of the base tree's quantities. Each has one entry per node of `spec.tree`."""
+
+    log_nu: Array  # ν̃: stop here, given that the node is reached
+    log_pass: Array  # 1 − ν̃; −inf at the deepest level
+    log_phi: Array  # φ̃: the node's share among its siblings
+    log_rest: Array  # 1 − Σ φ̃ over the node and its earlier siblings; −inf for a last child
+    log_r: Array  # R: Π (1 − ν̃) over strict ancestors
+    log_pi: Array  # π̃: the topic's probability
+
+
+def to_gumbel(stick: ArrayLike) -> Array:
+    """The value of the sample site that stands for `stick`, for `handlers.condition`."""
+    return -jnp.log(-jnp.log1p(-jnp.asarray(stick)))
+
+
+def log_stick(gumbel: Array) -> tuple[Array, Array]:
+    """log v and log(1 − v) of the stick that `gumbel` stands for."""
+    hazard = jnp.exp(-gumbel)
+    tiny = gumbel > 30  # v = hazard to 13 digits, and the hazard may underflow
+    return jnp.where(tiny, -gumbel, jnp.log(-jnp.expm1(-jnp.where(tiny, 1.0, hazard)))), -hazard
+
+
+def sample_hyperparameters(spec: ModelSpec) -> Hyperparameters:
+    """One site for each of α, γ, a, b, d and θ, deterministic where the value is fixed."""
+    values = {}
+    for name in HYPERPARAMETERS:
+        shape = (spec.tree.depth,) if name in LEVEL_HYPERPARAMETERS else ()
+        if name in spec.fixed:
+            values[name] = numpyro.deterministic(name, jnp.broadcast_to(jnp.asarray(spec.fixed[name]), shape))
+        else:
+            values[name] = numpyro.sample(name, spec.prior(name).expand(shape).to_event())
+    return Hyperparameters(**{name: jnp.asarray(value) for name, value in values.items()})
+
+
+def sample_sticks(name: str, log_shape: Array) -> tuple[Array, Array]:
+    """log v and log(1 − v) for v ~ Beta(1, exp(log_shape))."""
+    if log_shape.size == 0:
+        return log_shape, log_shape
+    return log_stick(jnp.asarray(numpyro.sample(name, dist.Gumbel(log_shape, 1.0).to_event())))
+
+
+def sample_base_tree(spec: ModelSpec, alpha: Array, gamma: Array) -> BaseTree:
+    """The scale-invariant tree-structured stick-breaking process.
+
+    Sample sites: `nu_gumbel` [node above the deepest level] and, for each level ℓ below the root,
+    `psi_gumbel_ℓ` [parent, child but the last]. Deterministic sites `nu`, `psi` and `pi` [node].
+    """
+    tree = spec.tree
+    leaves = tree.level_sizes[-1]
+
+    # ν̃ ~ Beta(1, α), and ν̃ = 1 at the deepest level
+    log_nu, log_pass = sample_sticks("nu_gumbel", jnp.full(tree.inner_size, jnp.log(alpha)))
+    log_nu, log_pass = _append(log_nu, 0.0, leaves), _append(log_pass, -jnp.inf, leaves)
+
+    root = jnp.zeros(1)
+    psi, phi, rest, r, length = [root], [root], [root - jnp.inf], [root], [root]  # logs, level by level
+    for level, width in enumerate(tree.widths, start=2):
+        # ψ̃ ~ Beta(1, γ·s), and ψ̃ = 1 for the last child
+        log_s = {"cumulative": length[-1], "parent": phi[-1], "none": jnp.zeros_like(phi[-1])}[spec.scaling]
+        log_shape = jnp.maximum(jnp.log(gamma) + log_s, LEAST_LOG_SHAPE)
+        log_take, log_skip = sample_sticks(f"psi_gumbel_{level}", jnp.outer(log_shape, jnp.ones(width - 1)))
+        log_left = jnp.cumsum(log_skip, axis=1)
+
+        # φ̃_k = ψ̃_k · Π_{j<k} (1 − ψ̃_j)
+        psi.append(_append(log_take, 0.0).ravel())
+        phi.append(psi[-1] + jnp.pad(log_left, ((0, 0), (1, 0))).ravel())
+        rest.append(_append(log_left, -jnp.inf).ravel())
+        r.append(jnp.repeat(r[-1] + log_pass[tree.nodes_at(level - 1)], width))
+        length.append(jnp.repeat(length[-1], width) + phi[-1])
+
+    # π̃ = ν̃ · R · Π φ̃
+    log_r = jnp.concatenate(r)
+    log_pi = log_nu + log_r + jnp.concatenate(length)
+    for name, log_value in {"nu": log_nu, "psi": jnp.concatenate(psi), "pi": log_pi}.items():
+        numpyro.deterministic(name, jnp.exp(log_value))
+    return BaseTree(log_nu, log_pass, jnp.concatenate(phi), jnp.concatenate(rest), log_r, log_pi)
+
+
+def _append(values: Array, filler: float, times: int = 1) -> Array:
+    return jnp.concatenate([values, jnp.full((*values.shape[:-1], times), filler)], axis=-1)
