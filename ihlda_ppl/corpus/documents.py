@@ -1,0 +1,56 @@
+"""What every reader is given, and what it yields."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from ihlda_models.errors import InputError
+from ihlda_ppl.corpus.options import ReadOptions, spelled
+
+MEGABYTE = 1_000_000
+
+
+@dataclass
+class Document:
+    """One document as its source has it: raw text, a list of tokens, or None if the cell is empty."""
+
+    content: str | list[str] | None
+    id: str | None = None
+    label: str | None = None
+    metadata: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass
+class Reading:
+    """The settings of one read, and what the readers find out on the way."""
+
+    options: ReadOptions
+    vocabulary: tuple[str, ...] | None = None
+    preferred_columns: dict[str, str] = field(default_factory=dict)
+    columns: dict[str, str] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+    bytes_read: int = 0
+
+    def note(self, sentence: str) -> None:
+        if sentence not in self.notes:
+            self.notes.append(sentence)
+
+    def check_document_size(self, size: float, name: str) -> None:
+        if size > self.options.max_document_mb * MEGABYTE:
+            raise InputError(
+                f"document {name!r} is larger than {self.options.max_document_mb:g} MB; "
+                f"split it, or raise {spelled('max_document_mb')}"
+            )
+
+    def check_token_count(self, count: float) -> None:
+        if count > self.options.max_tokens:
+            raise InputError(
+                f"the corpus has more than {self.options.max_tokens:,} tokens; "
+                f"take a sample, or raise {spelled('max_tokens')}"
+            )
+
+
+def listed(names: Any, most: int = 8) -> str:
+    """Users' names for a one-line message: quoted, escaped and cut short."""
+    names = [str(name) for name in names]
+    shown = ", ".join(repr(name if len(name) <= 40 else name[:40] + "…") for name in names[:most])
+    return shown + (f" and {len(names) - most:,} more" if len(names) > most else "")

@@ -1,0 +1,52 @@
+"""Metadata as plain JSON values, so that it is the same from every format and survives a save."""
+
+import datetime
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+
+def plain_value(value: Any) -> Any:
+    """`value` in JSON's types: anything missing is None, and dates are ISO text."""
+    if isinstance(value, np.datetime64):
+        value = pd.Timestamp(value)
+    elif isinstance(value, np.generic | np.ndarray):
+        value = value.tolist()
+    if value is None or value is pd.NA or value is pd.NaT:
+        return None
+    if isinstance(value, str | int):
+        return value
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None if math.isnan(value) else str(value)
+    if isinstance(value, datetime.date):
+        return value.isoformat().removesuffix("T00:00:00")
+    if isinstance(value, Mapping):
+        return {str(key): plain_value(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain_value(item) for item in value]
+    return str(value)
+
+
+def plain_columns(frame: pd.DataFrame) -> dict[str, list[Any]]:
+    return {str(name): [plain_value(value) for value in column.tolist()] for name, column in frame.items()}
+
+
+def metadata_frame(columns: Mapping[str, list[Any]], ids: Sequence[str]) -> pd.DataFrame:
+    """A table of plain values, indexed by document id."""
+    index = pd.Index(list(ids), name="id")
+    return pd.DataFrame(
+        {name: pd.Series(values, index, _dtype(values)) for name, values in columns.items()}, index
+    )
+
+
+def _dtype(values: list[Any]) -> Any:
+    kinds = {type(value) for value in values}
+    if kinds == {int, type(None)} or kinds == {int}:
+        if any(abs(value or 0) >= 2**63 for value in values):
+            return object
+        # Left to itself, pandas turns whole numbers with a gap into floats.
+        return "Int64" if type(None) in kinds else "int64"
+    return None

@@ -1,0 +1,109 @@
+"""The settings of `read_corpus`. The command line makes its flags from them, so imports here stay light."""
+
+from dataclasses import dataclass, field, fields
+from difflib import get_close_matches
+from math import isfinite
+from numbers import Real
+from pathlib import Path
+from typing import Any
+
+from ihlda_models.errors import InputError
+
+FORMATS = ("csv", "tsv", "xlsx", "parquet", "json", "jsonl", "lines", "zip", "tar", "ldac", "uci")
+
+# These decide which words a document has, so new documents must share them with the fitted corpus.
+PREPROCESSING_OPTIONS = (
+    "language",
+    "stop_words",
+    "keep_stop_words",
+    "keep_case",
+    "lemmas",
+    "min_length",
+    "min_df",
+    "max_df",
+    "max_vocabulary",
+)
+
+_WHOLE_NUMBERS = ("min_length", "max_vocabulary", "max_tokens")
+_POSITIVE_NUMBERS = ("min_df", "max_df", "max_document_mb", "max_input_mb", "max_expansion")
+_STRINGS = ("format", "encoding", "delimiter", "sheet", "language")
+
+
+def _option(default: Any, help: str) -> Any:
+    return field(default=default, metadata={"help": help})
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """How to read and preprocess a corpus. `None` leaves the choice to the reader."""
+
+    text_column: str | None = _option(None, "Column with the text or tokens. Default: found.")
+    id_column: str | None = _option(None, "Column with document ids; '' numbers them. Default: found.")
+    label_column: str | None = _option(None, "Column with known categories; '' for none. Default: found.")
+    format: str | None = _option(None, f"One of {', '.join(FORMATS)}. Default: from the file name.")
+    encoding: str | None = _option(None, "Text encoding. Default: UTF-8, UTF-16, UTF-32 or Windows-1252.")
+    delimiter: str | None = _option(None, "Character between the cells of a CSV file. Default: found.")
+    sheet: str | None = _option(None, "Worksheet of an xlsx file. Default: the only one with data.")
+
+    language: str | None = _option(None, "Language of stop words and lemmas (en, de, ...). Default: found.")
+    stop_words: Path | None = _option(None, "File of stop words, used in place of the language's.")
+    keep_stop_words: bool = _option(False, "Remove no stop words.")
+    keep_case: bool = _option(False, "Do not turn raw text to lower case.")
+    lemmas: bool = _option(False, "Replace words by their dictionary forms.")
+    min_length: int | None = _option(None, "Drop shorter words. Default for raw text: 3 letters.")
+    min_df: float | None = _option(
+        None, "Drop words in fewer documents: a count, or a share below 1. Default for raw text: about 1%."
+    )
+    max_df: float | None = _option(
+        None, "Drop words in more documents: a share up to 1, or a count. Default for raw text: 0.95."
+    )
+    max_vocabulary: int | None = _option(
+        None, "Keep this many words, those in the most documents. Default for raw text: 5000."
+    )
+
+    max_document_mb: float = _option(20.0, "Refuse a document larger than this many megabytes.")
+    max_input_mb: float = _option(2000.0, "Refuse input larger than this many megabytes once unpacked.")
+    max_expansion: float = _option(100.0, "Refuse a file that unpacks beyond this ratio (and 50 MB).")
+    max_tokens: int = _option(200_000_000, "Refuse a corpus with more tokens.")
+
+    def __post_init__(self) -> None:
+        for name in _WHOLE_NUMBERS + _POSITIVE_NUMBERS:
+            self._check_number(name)
+        for name in _STRINGS:
+            if not isinstance(getattr(self, name), str | None):
+                raise InputError(f"{spelled(name)} must be a string, not {getattr(self, name)!r}")
+        if self.format is not None and self.format not in FORMATS:
+            raise InputError(f"unknown format {self.format!r}; choose from {', '.join(FORMATS)}")
+        if self.keep_stop_words and self.stop_words is not None:
+            raise InputError(f"give {spelled('stop_words')} or {spelled('keep_stop_words')}, not both")
+
+    def _check_number(self, name: str) -> None:
+        value = getattr(self, name)
+        if value is None and name in PREPROCESSING_OPTIONS:
+            return
+        if isinstance(value, bool) or not isinstance(value, Real) or not isfinite(value) or value <= 0:
+            raise InputError(f"{spelled(name)} must be a positive number, not {value!r}")
+        if float(value) % 1 and name in _WHOLE_NUMBERS:
+            raise InputError(f"{spelled(name)} must be a whole number, not {value!r}")
+        if float(value) % 1 and float(value) > 1 and name in ("min_df", "max_df"):
+            raise InputError(f"{spelled(name)} must be a share below 1 or a whole count, not {value!r}")
+
+    @classmethod
+    def from_keywords(cls, keywords: dict[str, Any]) -> "ReadOptions":
+        """Like the constructor, but a misspelt keyword is an `InputError` with a suggestion."""
+        names = [option.name for option in fields(cls)]
+        for keyword in keywords:
+            if keyword not in names:
+                close = get_close_matches(keyword, names, n=1, cutoff=0.4)
+                raise InputError(f"unknown option {keyword!r}" + (f"; try {close[0]!r}" if close else ""))
+        return cls(**keywords)
+
+    def preprocessing_given(self) -> list[str]:
+        """The names of the preprocessing options that were set."""
+        values = {name: getattr(self, name) for name in PREPROCESSING_OPTIONS}
+        return [name for name, value in values.items() if value is not None and value is not False]
+
+
+def spelled(option: str) -> str:
+    """An option's name for a message, which may be read in Python or on the command line."""
+    return f"{option} (--{option.replace('_', '-')})"

@@ -1,0 +1,105 @@
+"""From text to tokens, and from each distinct token to the word it stands for."""
+
+import unicodedata
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import asdict, dataclass, fields
+from functools import cached_property
+from typing import Any
+
+import regex
+
+from ihlda_models.errors import InputError
+from ihlda_ppl.corpus.options import spelled
+
+Tokenizer = Callable[[str], Iterable[str]]
+
+# Letters, marks and digits, joined by apostrophes, underscores, Catalan's dot or the zero-width joiners.
+_TOKEN = regex.compile(r"[\p{L}\p{N}][\p{L}\p{M}\p{N}]*+(?:['_·\u200c\u200d][\p{L}\p{M}\p{N}]++)*+")
+_WEB_ADDRESS = regex.compile(r"https?://[!-~]++")
+_ENGLISH_CLITIC = regex.compile(r"'(?:s|d|m|ll|re|ve)$", regex.IGNORECASE)
+_ELISION = regex.compile(r"^(?:[cdjlmnst]|\w*qu|\w*ll|un|quest)'", regex.IGNORECASE)
+_ELIDING_LANGUAGES = ("fr", "it", "ca")
+
+# Longer than nearly any word of a script that is written without spaces.
+_UNSEGMENTED = regex.compile(
+    r"(?=.*[\p{Han}\p{Hiragana}]).{7}|[\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]{18}", regex.DOTALL
+)
+_MOST_UNSEGMENTED_SHARE = 0.3
+
+
+def tokenize(text: str) -> list[str]:
+    """The built-in tokenizer. Case, numbers and stop words are left to `WordRules`."""
+    text = _standard_form(text).replace("\N{SOFT HYPHEN}", "")
+    return _TOKEN.findall(_WEB_ADDRESS.sub(" ", text))
+
+
+def _standard_form(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).replace("’", "'")
+
+
+def check_segmented(token_counts: Mapping[str, int]) -> None:
+    """Refuses text in which whole clauses would pass for words."""
+    clauses = [token for token in token_counts if not token.isascii() and _UNSEGMENTED.match(token)]
+    in_clauses = sum(len(token) * token_counts[token] for token in clauses)
+    if in_clauses > _MOST_UNSEGMENTED_SHARE * sum(len(token) * n for token, n in token_counts.items()):
+        raise InputError(
+            f"the text has no spaces between its words (as in {clauses[0][:20]!r}); segment it first, "
+            "for example with MeCab or jieba, or pass tokenizer= in Python"
+        )
+
+
+@dataclass(frozen=True)
+class WordRules:
+    """What becomes of a token. The defaults leave every token as it is.
+
+    Attributes:
+        clean: Drop tokens that start with a digit, and strip clitics such as 's and l'.
+        min_length: The shortest word kept in an alphabet with upper and lower case.
+        min_length_uncased: The same for other scripts, where one or two characters make a full word.
+        stop_words: The list itself, so that a saved run does not depend on a library's version.
+    """
+
+    clean: bool = False
+    lowercase: bool = False
+    language: str | None = None
+    lemmas: bool = False
+    min_length: int = 0
+    min_length_uncased: int = 0
+    stop_words: tuple[str, ...] = ()
+
+    def word(self, token: str) -> str | None:
+        """The word that `token` counts as, or None if it is filtered out."""
+        word = token.lower().replace("i\N{COMBINING DOT ABOVE}", "i") if self.lowercase else token
+        if self._is_stop_word(word) or (self.clean and word[:1].isnumeric() and not word[:1].isalpha()):
+            return None
+        if self.clean and "'" in word:
+            word = (_ELISION if self.language in _ELIDING_LANGUAGES else _ENGLISH_CLITIC).sub("", word)
+        if self.lemmas and word.strip():
+            word = self._lemma(word)
+        shortest = self.min_length if word.lower() != word.upper() else self.min_length_uncased
+        return None if len(word) < shortest or self._is_stop_word(word) else word
+
+    def _is_stop_word(self, word: str) -> bool:
+        return _standard_form(word).lower() in self._stop_set
+
+    @cached_property
+    def _stop_set(self) -> frozenset[str]:
+        return frozenset(_standard_form(word).lower() for word in self.stop_words)
+
+    def _lemma(self, word: str) -> str:
+        import simplemma
+
+        try:
+            lemma = simplemma.lemmatize(word, lang=str(self.language))
+        except ValueError as error:
+            message = f"no lemmas for language {self.language!r}; leave out {spelled('lemmas')}"
+            raise InputError(message) from error
+        return lemma.lower() if self.lowercase or word.islower() else lemma
+
+    def record(self) -> dict[str, Any]:
+        return asdict(self) | {"stop_words": list(self.stop_words)}
+
+    @classmethod
+    def from_record(cls, record: Mapping[str, Any]) -> "WordRules":
+        values = {rule.name: record[rule.name] for rule in fields(cls) if rule.name in record}
+        return cls(**values | {"stop_words": tuple(record.get("stop_words", ()))})

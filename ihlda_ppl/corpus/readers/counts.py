@@ -1,0 +1,113 @@
+"""Documents from word counts: a matrix, an LDA-C file or a UCI bag-of-words file."""
+
+import re
+from collections.abc import Iterator
+from io import StringIO
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from ihlda_models.errors import InputError
+from ihlda_ppl.corpus.documents import Document, Reading
+from ihlda_ppl.corpus.readers.files import one_line
+
+_LDAC_LINE = re.compile(r"\s*+[0-9]{1,15}(?:\s++[0-9]{1,15}:[0-9]{1,15}(?:\.0++)?)*+\s*+")
+_LDAC_START = re.compile(r"\s*+(?:0\s++)*+\d++[ \t]++\d++:\d++(?:[ \t]++\d++:\d|[ \t]*+(?:\n|$))")
+_UCI_HEADER = re.compile(r"\s*+([0-9]{1,15})\s++([0-9]{1,15})\s++([0-9]{1,15})[ \t]*+(?:\n|$)")
+_MOST_EMPTY_DOCUMENTS = 1_000_000
+
+
+def count_format(text: str) -> str | None:
+    """Both formats often go by the name `.txt`, but neither could be mistaken for prose."""
+    return "ldac" if _LDAC_START.match(text) else "uci" if _UCI_HEADER.match(text) else None
+
+
+def read_matrix(matrix: Any, reading: Reading) -> Iterator[Document]:
+    vocabulary = _vocabulary("a count matrix", reading)
+    if matrix.ndim != 2 or matrix.shape[1] != len(vocabulary):
+        raise InputError(
+            f"the count matrix has shape {matrix.shape} but the vocabulary has {len(vocabulary):,} words; "
+            "it must be documents × words"
+        )
+    counts = sparse.csr_array(matrix, dtype=np.float64, copy=True)
+    counts.sum_duplicates()
+    if not np.all(np.isfinite(counts.data) & (counts.data >= 0) & (counts.data == np.floor(counts.data))):
+        raise InputError(
+            "counts must be whole numbers, 0 or more; tf-idf or other weights cannot be modelled"
+        )
+    return _expand(counts.indices, counts.data, counts.indptr, vocabulary, reading)
+
+
+def read_ldac(text: str, path: Path, reading: Reading) -> Iterator[Document]:
+    """A line is a document: its number of distinct words, then `word:count` with words numbered from 0."""
+    vocabulary = _vocabulary(str(path), reading)
+    rows = []
+    for number, line in enumerate(text.split("\n"), 1):
+        if not line.strip():
+            continue
+        if not _LDAC_LINE.fullmatch(line):
+            raise InputError(f"{path}, line {number} is not in LDA-C form, 'N word:count word:count …'")
+        values = np.array(line.replace(":", " ").split(), np.float64)
+        pairs = values[1:].reshape(-1, 2)
+        if values[0] != len(pairs):
+            raise InputError(f"{path}, line {number} announces {values[0]:.0f} words but has {len(pairs)}")
+        if pairs[:, 0].max(initial=0) >= len(vocabulary):
+            raise InputError(
+                f"{path}, line {number} has word {pairs[:, 0].max():.0f}, "
+                f"but the vocabulary numbers its words from 0 to {len(vocabulary) - 1}"
+            )
+        rows.append(pairs)
+    entries = np.concatenate([np.empty((0, 2)), *rows])
+    offsets = np.cumsum([0, *map(len, rows)])
+    return _expand(entries[:, 0].astype(np.int64), entries[:, 1], offsets, vocabulary, reading)
+
+
+def read_uci(text: str, path: Path, reading: Reading) -> Iterator[Document]:
+    """The numbers of documents, words and entries, then `document word count` lines, numbered from 1."""
+    vocabulary = _vocabulary(str(path), reading)
+    if not (header := _UCI_HEADER.match(text)) or not (body := text[header.end() :]).strip():
+        raise InputError(f"{path} is not in UCI form: three numbers, then 'document word count' lines")
+    n_documents, n_words, n_entries = map(int, header.groups())
+    if n_words != len(vocabulary):
+        raise InputError(f"{path} announces {n_words:,} words but the vocabulary has {len(vocabulary):,}")
+    try:
+        entries = np.loadtxt(StringIO(body), np.int64, comments=None, ndmin=2)
+        documents, words, counts = entries.T
+    except ValueError as error:
+        raise InputError(f"{path} has a line that is not 'document word count': {one_line(error)}") from error
+    if len(entries) != n_entries:
+        raise InputError(f"{path} announces {n_entries:,} entries but has {len(entries):,}")
+    if n_documents > n_entries + _MOST_EMPTY_DOCUMENTS:
+        raise InputError(f"{path} announces {n_documents:,} documents but has only {n_entries:,} entries")
+    wrong = (documents < 1) | (documents > n_documents) | (words < 1) | (words > n_words) | (counts < 0)
+    if wrong.any():
+        raise InputError(
+            f"{path} has the entry '{' '.join(map(str, entries[wrong.argmax()]))}', but documents run from "
+            f"1 to {n_documents}, words from 1 to {n_words} and counts from 0"
+        )
+    order = np.argsort(documents, kind="stable")
+    offsets = np.searchsorted(documents[order], np.arange(1, n_documents + 2))
+    for number, document in enumerate(
+        _expand(words[order] - 1, counts[order], offsets, vocabulary, reading), 1
+    ):
+        document.id = str(number)
+        yield document
+
+
+def _vocabulary(name: str, reading: Reading) -> tuple[str, ...]:
+    if reading.vocabulary is None:
+        raise InputError(f"{name} holds counts, which need their words: give vocabulary (--vocabulary)")
+    return reading.vocabulary
+
+
+def _expand(
+    words: np.ndarray, counts: np.ndarray, offsets: np.ndarray, vocabulary: tuple[str, ...], reading: Reading
+) -> Iterator[Document]:
+    reading.check_token_count(counts.sum(dtype=np.float64))
+    counts, strings = counts.astype(np.int64), np.array(vocabulary, dtype=object)
+    for position in range(len(offsets) - 1):
+        entries = slice(offsets[position], offsets[position + 1])
+        reading.check_document_size(counts[entries].sum(), str(position))
+        yield Document(np.repeat(strings[words[entries]], counts[entries]).tolist())

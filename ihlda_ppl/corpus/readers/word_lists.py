@@ -1,0 +1,54 @@
+"""Vocabularies and stop lists, from a file or a Python collection."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Set
+from numbers import Integral
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from ihlda_models.errors import InputError
+from ihlda_ppl.corpus.documents import Reading, listed
+from ihlda_ppl.corpus.options import spelled
+from ihlda_ppl.corpus.readers.files import read_text
+
+
+def read_vocabulary(source: Any, reading: Reading) -> tuple[str, ...]:
+    """The words in the order of their ids: a file with one a line, a list, or a mapping to or from ids."""
+    if isinstance(source, str | PathLike):
+        words = [line.strip() for line in read_text(Path(source), reading).rstrip().split("\n")]
+        if "" in words:
+            raise InputError(f"{source}, line {words.index('') + 1} is blank, so the word ids are unclear")
+    elif isinstance(source, Mapping):
+        by_id = {v: k for k, v in source.items()} if all(isinstance(k, str) for k in source) else source
+        if not all(isinstance(key, Integral) for key in by_id) or sorted(by_id) != list(range(len(source))):
+            raise InputError("a vocabulary given as a mapping must number its words 0, 1, 2, …")
+        words = _strings((by_id[number] for number in range(len(by_id))), "vocabulary")
+    else:
+        words = _strings(source, "vocabulary")
+        if isinstance(source, Set):
+            words.sort()
+    if not words:
+        raise InputError("the given vocabulary is empty")
+    if repeated := [word for word, count in Counter(words).items() if count > 1]:
+        raise InputError(f"the vocabulary repeats {listed(repeated)}")
+    return tuple(words)
+
+
+def read_stop_words(source: Any, reading: Reading) -> list[str]:
+    """In a file, words are parted by white space, commas or semicolons, and `#` starts a comment."""
+    if not isinstance(source, str | PathLike):
+        return _strings(source, "stop_words")
+    if not Path(source).exists():
+        raise InputError(
+            f"no file of stop words at {source}; a built-in list is set by {spelled('language')}"
+        )
+    lines = (line.partition("#")[0] for line in read_text(Path(source), reading).split("\n"))
+    return [word.strip('"') for word in " ".join(lines).replace(",", " ").replace(";", " ").split()]
+
+
+def _strings(source: Any, keyword: str) -> list[str]:
+    words = list(source) if isinstance(source, Iterable) else [None]
+    if not all(isinstance(word, str) for word in words):
+        raise InputError(f"{keyword} must be a file or a list of strings")
+    return [str(word) for word in words]

@@ -1,0 +1,112 @@
+"""A corpus on disk: arrays in `corpus.npz`, everything else in `corpus.json`."""
+
+import hashlib
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ihlda_models.errors import InputError
+from ihlda_ppl.corpus.container import Corpus
+from ihlda_ppl.corpus.metadata import metadata_frame, plain_columns
+
+FORMAT_VERSION = 1
+ARRAYS = "corpus.npz"
+DESCRIPTION = "corpus.json"
+
+
+def is_saved_corpus(folder: Path) -> bool:
+    return (folder / DESCRIPTION).is_file() and (folder / ARRAYS).is_file()
+
+
+def save_corpus(corpus: Corpus, folder: Path) -> None:
+    words, offsets = np.asarray(corpus.words, "<i4"), np.asarray(corpus.offsets, "<i8")
+    description = {
+        "format_version": FORMAT_VERSION,
+        "vocabulary": corpus.vocabulary,
+        "ids": corpus.ids,
+        "labels": corpus.labels,
+        "metadata": plain_columns(corpus.metadata),
+        "excerpts": corpus.excerpts,
+        "dropped": corpus.dropped,
+        "preprocessing": corpus.preprocessing,
+        "unknown": corpus.unknown,
+        "columns": corpus.columns,
+        "notes": corpus.notes,
+    }
+    description["sha256"] = _checksum(description, words, offsets)
+    folder.mkdir(parents=True, exist_ok=True)
+    # Both files are complete before either replaces an older one, so a full disk loses nothing.
+    drafts = {name: folder / f".{name}.partial" for name in (ARRAYS, DESCRIPTION)}
+    try:
+        with drafts[ARRAYS].open("wb") as file:
+            np.savez(file, words=words, offsets=offsets)
+        drafts[DESCRIPTION].write_text(json.dumps(description), encoding="ascii")
+        for name, draft in drafts.items():
+            draft.replace(folder / name)
+    finally:
+        for draft in drafts.values():
+            draft.unlink(missing_ok=True)
+
+
+def load_corpus(folder: Path) -> Corpus:
+    for name in (DESCRIPTION, ARRAYS):
+        if not (folder / name).is_file():
+            raise InputError(f"{folder} holds no saved corpus: {name} is missing")
+    try:
+        return _load(folder)
+    except InputError:
+        raise
+    except Exception as error:  # NumPy, zipfile and json have a dozen ways to report a bad byte
+        cause = " ".join(str(error).split()) or type(error).__name__
+        raise InputError(f"the saved corpus in {folder} is damaged: {cause}") from error
+
+
+def _load(folder: Path) -> Corpus:
+    description = json.loads((folder / DESCRIPTION).read_bytes())
+    if description["format_version"] > FORMAT_VERSION:
+        raise InputError(
+            f"the corpus in {folder} has format version {description['format_version']}, "
+            f"newer than this program's {FORMAT_VERSION}; upgrade ihlda-ppl"
+        )
+    with (folder / ARRAYS).open("rb") as file, np.load(file, allow_pickle=False) as arrays:
+        words, offsets = arrays["words"], arrays["offsets"]
+    if description.pop("sha256") != _checksum(description, words, offsets):
+        raise ValueError("its contents do not match their checksum")
+    corpus = Corpus(
+        words=words.astype(np.int32, casting="equiv"),
+        offsets=offsets.astype(np.int64, casting="equiv"),
+        vocabulary=tuple(description["vocabulary"]),
+        ids=tuple(description["ids"]),
+        labels=None if description["labels"] is None else tuple(description["labels"]),
+        metadata=metadata_frame(description["metadata"], description["ids"]),
+        excerpts=tuple(description["excerpts"]),
+        dropped=description["dropped"],
+        preprocessing=description["preprocessing"],
+        unknown=tuple(description["unknown"]),
+        columns=description["columns"],
+        notes=tuple(description["notes"]),
+    )
+    _check_bounds(corpus)
+    return corpus
+
+
+def _checksum(description: dict[str, Any], words: np.ndarray, offsets: np.ndarray) -> str:
+    digest = hashlib.sha256(json.dumps(description, sort_keys=True).encode("ascii"))
+    digest.update(words.tobytes())
+    digest.update(offsets.tobytes())
+    return digest.hexdigest()
+
+
+def _check_bounds(corpus: Corpus) -> None:
+    """The compiled sampler indexes by these arrays unchecked, so a right checksum is not enough."""
+    words, offsets = corpus.words, corpus.offsets
+    if words.ndim != 1 or np.any((words < 0) | (words >= len(corpus.vocabulary))):
+        raise ValueError("a word id lies outside the vocabulary")
+    if (
+        offsets.shape != (len(corpus) + 1,)
+        or (offsets[0], offsets[-1]) != (0, len(words))
+        or np.any(offsets[1:] < offsets[:-1])
+    ):
+        raise ValueError("the offsets do not divide the tokens among the documents")

@@ -1,0 +1,26 @@
+"""Operations on the flat layout of a corpus: one array of word ids, cut into documents by offsets."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+Words = NDArray[np.int32]
+Offsets = NDArray[np.int64]
+
+
+def select_tokens(words: Words, offsets: Offsets, keep: NDArray[np.bool_]) -> tuple[Words, Offsets]:
+    """The same documents with only the tokens marked in `keep`."""
+    return words[keep], np.searchsorted(np.flatnonzero(keep), offsets).astype(np.int64)
+
+
+def renumber(words: Words, offsets: Offsets, new_ids: list[int]) -> tuple[Words, Offsets]:
+    """Word `w` becomes `new_ids[w]`, or is removed where that is negative."""
+    renumbered = np.array(new_ids, np.int32)[words]
+    return select_tokens(renumbered, offsets, renumbered >= 0)
+
+
+def document_frequencies(words: Words, offsets: Offsets, n_words: int) -> NDArray[np.int64]:
+    """The number of documents that each word occurs in."""
+    frequencies = np.zeros(n_words, np.int64)
+    for document in np.split(words, offsets[1:-1]):
+        frequencies[document] += 1  # a repeated index adds once
+    return frequencies
