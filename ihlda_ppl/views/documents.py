@@ -1,0 +1,53 @@
+"""The documents that stand for each topic."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from ihlda_models.spec import require_count
+from ihlda_ppl.metrics import largest
+from ihlda_ppl.views.merging import cut
+
+if TYPE_CHECKING:
+    from ihlda_ppl.result import Fit
+
+_STANDARD_ERRORS = 2.0
+
+
+def top_documents(
+    fit: Fit, n: int = 5, level: int | None = None, min_tokens: int | None = None
+) -> pd.DataFrame:
+    """The `n` documents most given to each topic, indexed by topic and rank.
+
+    The columns are id, share (the entry of `doc_topic`), tokens (the document's length), label if the corpus
+    has labels, and excerpt. Documents are ranked by the lower Wilson bound of their share, so that one of
+    three words does not lead by luck. `level` and `min_tokens` first merge topics, as in `cut`.
+    """
+    n = require_count("the number of documents", n)
+    doc_topic = (
+        fit.doc_topic if level is None and min_tokens is None else cut(fit, level, min_tokens).doc_topic
+    )
+    corpus, shares = fit.corpus, doc_topic.to_numpy().T
+    lengths = np.diff(corpus.offsets)
+    ranked = np.array([largest(_lower_bound(share, lengths), n) for share in shares])
+    rows = ranked.ravel()
+    columns = {
+        "id": [corpus.ids[row] for row in rows],
+        "share": np.take_along_axis(shares, ranked, axis=1).ravel(),
+        "tokens": lengths[rows],
+        **({} if corpus.labels is None else {"label": [corpus.labels[row] for row in rows]}),
+        "excerpt": [corpus.excerpts[row] for row in rows],
+    }
+    ranks = range(1, ranked.shape[1] + 1)
+    return pd.DataFrame(
+        columns, pd.MultiIndex.from_product([doc_topic.columns, ranks], names=["topic", "rank"])
+    )
+
+
+def _lower_bound(share: np.ndarray, length: np.ndarray) -> np.ndarray:
+    z = _STANDARD_ERRORS
+    spread = z * np.sqrt(length * share * np.abs(1 - share) + z**2 / 4)
+    return (length * share + z**2 / 2 - spread) / (length + z**2)

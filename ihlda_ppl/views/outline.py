@@ -1,0 +1,109 @@
+"""Which topics a view shows, and what it says of the rest."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from ihlda_models.spec import require_count
+from ihlda_ppl.metrics import MIN_TOKENS, parent_rows
+from ihlda_ppl.views.text import counted, percent, printable
+from ihlda_ppl.views.words import top_words
+
+if TYPE_CHECKING:
+    from ihlda_ppl.result import Fit, Tables
+
+LONGEST_WORD = 40
+
+
+@dataclass
+class Node:
+    """A topic that is shown."""
+
+    id: str
+    level: int
+    tokens: int
+    subtree_tokens: int
+    subtree_share: float
+    words: list[str]
+    """Already printable."""
+    folded: int
+    """Hidden topics whose nearest shown ancestor this is."""
+    children: list[Node] = field(default_factory=list)
+
+    def walk(self) -> Iterator[Node]:
+        """This topic and those below it, in tree order."""
+        yield self
+        for child in self.children:
+            yield from child.walk()
+
+
+@dataclass
+class Outline:
+    root: Node
+    notes: list[str]
+    """One sentence for each reason that topics are hidden."""
+
+
+def outline(
+    fit: Fit | Tables,
+    min_tokens: int | None = None,
+    level: int | None = None,
+    words: int = 8,
+    by: str = "distinctive",
+) -> Outline:
+    """The tree without the subtrees under `min_tokens` tokens and the topics below `level`.
+
+    `min_tokens=None` is 100, or 1% of the tokens if that is less, so that a small corpus still shows a tree.
+    """
+    topics = fit.topics
+    total = int(topics["tokens"].sum())
+    if min_tokens is None:
+        min_tokens = min(MIN_TOKENS, math.ceil(total / 100))
+    owners = nearest_kept(topics, level, min_tokens)
+    members = np.bincount(owners, minlength=len(topics))
+    word_lists = top_words(fit, words, by).to_numpy()
+    nodes: dict[str, Node] = {}
+    for row, topic in enumerate(topics.itertuples()):
+        if members[row]:
+            nodes[topic.Index] = node = Node(
+                id=topic.Index,
+                level=int(topic.level),
+                tokens=int(topic.tokens),
+                subtree_tokens=int(topic.subtree_tokens),
+                subtree_share=topic.subtree_tokens / total,
+                words=[printable(word, LONGEST_WORD) for word in word_lists[row]],
+                folded=int(members[row]) - 1,
+            )
+            if topic.level > 1:
+                nodes[topic.parent].children.append(node)
+
+    too_deep = topics["level"].to_numpy() > (level or math.inf)
+    reasons = {f"in subtrees under {counted(min_tokens, 'token')}": (members == 0) & ~too_deep}
+    reasons[f"below level {level}"] = too_deep
+    notes = [
+        f"Folded away: {counted(hidden.sum(), 'topic')} {reason} "
+        f"({percent(topics['tokens'][hidden].sum() / total)} of all tokens)."
+        for reason, hidden in reasons.items()
+        if hidden.any()
+    ]
+    return Outline(nodes[topics.index[0]], notes)
+
+
+def nearest_kept(topics: pd.DataFrame, level: int | None, min_tokens: int | None) -> np.ndarray:
+    """For each topic, its own row if it is kept, or else its nearest kept ancestor's. The root is kept."""
+    keep = np.ones(len(topics), bool)
+    if level is not None:
+        keep &= topics["level"].to_numpy() <= require_count("level", level)
+    if min_tokens is not None:
+        keep &= topics["subtree_tokens"].to_numpy() >= require_count("min_tokens", min_tokens, 0)
+    owners = np.arange(len(topics))
+    for row, parent in enumerate(parent_rows(topics["parent"])):  # in tree order, parents come first
+        if parent >= 0 and not keep[row]:
+            owners[row] = owners[parent]
+    return owners

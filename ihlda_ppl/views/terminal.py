@@ -1,0 +1,64 @@
+"""The tree as text."""
+
+from __future__ import annotations
+
+import textwrap
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from rich.cells import cell_len
+
+from ihlda_ppl.views.outline import Node, outline
+from ihlda_ppl.views.text import percent
+
+if TYPE_CHECKING:
+    from ihlda_ppl.result import Fit, Tables
+
+
+def format_tree(
+    fit: Fit | Tables,
+    min_tokens: int | None = None,
+    level: int | None = None,
+    words: int = 8,
+    by: str = "distinctive",
+    width: int | None = None,
+) -> str:
+    """The tree, one topic a line: its subtree's share of all tokens, its own tokens, and its words.
+
+    Args:
+        min_tokens: Fold away subtrees with fewer tokens. Default: 100, or 1% of a corpus under 10,000 tokens.
+        level: Fold away the topics below this level. The root is level 1.
+        words: Words a topic.
+        by: `"distinctive"` or `"probable"`, as in `top_words`.
+        width: Leave out the words that would run past this column.
+    """
+    shown = outline(fit, min_tokens, level, words, by)
+    rows = [("topic", "subtree", "tokens", [f"{by} words"])]
+    for lead, node in _branches(shown.root):
+        name = lead + node.id + (f" (+{node.folded:,})" if node.folded else "")
+        rows.append((name, percent(node.subtree_share), f"{node.tokens:,}", node.words))
+    name_width = max(len(row[0]) for row in rows)
+    count_width = max(len(row[2]) for row in rows)
+    lines = [
+        _with_words(f"{name:<{name_width}}  {share:>7}  {tokens:>{count_width}} ", word_list, width)
+        for name, share, tokens, word_list in rows
+    ]
+    notes = [textwrap.fill(note, width) if width else note for note in shown.notes]
+    return "\n".join([*lines, "", *notes] if notes else lines)
+
+
+def _branches(node: Node, lead: str = "", indent: str = "") -> Iterator[tuple[str, Node]]:
+    yield lead, node
+    for child in node.children:
+        corner, rail = ("└─ ", "   ") if child is node.children[-1] else ("├─ ", "│  ")
+        yield from _branches(child, indent + corner, indent + rail)
+
+
+def _with_words(line: str, words: list[str], width: int | None) -> str:
+    separator = ", " if any(" " in word for word in words) else " "
+    line += " " + words[0]
+    for word in words[1:]:
+        if width is not None and cell_len(line + separator + word) > width:
+            break
+        line += separator + word
+    return line

@@ -1,0 +1,26 @@
+"""Users' words made fit to print."""
+
+import re
+
+# Controls, line breaks, marks that reorder the text around them, and what XML or UTF-8 cannot hold.
+_UNPRINTABLE = re.compile(
+    r"[\x00-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
+)
+
+
+def printable(text: object, longest: int | None = None) -> str:
+    r"""`text` on one line, with control characters spelt out, and cut short if need be.
+
+    >>> print(printable("red\x1b[31m\n"))
+    red\x1b[31m\n
+    """
+    shown = _UNPRINTABLE.sub(lambda match: match[0].encode("unicode_escape").decode(), str(text))
+    return shown if longest is None or len(shown) <= longest else shown[: longest - 1] + "…"
+
+
+def counted(n: int, noun: str) -> str:
+    return f"{n:,} {noun}" + "s" * int(n != 1)
+
+
+def percent(share: float) -> str:
+    return "<0.1%" if 0 < share < 0.0005 else f"{share:.1%}"

@@ -1,0 +1,55 @@
+"""The words that stand for each topic."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+from scipy.special import rel_entr
+
+from ihlda_models.spec import require_choice, require_count
+from ihlda_ppl.metrics import largest
+
+if TYPE_CHECKING:
+    from ihlda_ppl.result import Fit, Tables
+
+RANKINGS = ("probable", "distinctive")
+
+
+def top_words(fit: Fit | Tables, n: int = 10, by: str = "probable") -> pd.DataFrame:
+    """The first `n` words of each topic: topics × ranks, counted from 1.
+
+    `by="probable"` ranks by p(w | topic). `by="distinctive"` ranks by p(w | topic) · log(p(w | topic) / p(w)),
+    the word's part in the topic's divergence from the whole corpus, which demotes words common everywhere.
+    """
+    ranked = _ranked_ids(fit, n, by)
+    words = fit.topic_word.columns.to_numpy(object)[ranked]
+    return pd.DataFrame(words, fit.topics.index, pd.RangeIndex(1, ranked.shape[1] + 1, name="rank"))
+
+
+def word_table(fit: Fit | Tables, n: int = 10, by: str = "probable") -> pd.DataFrame:
+    """`top_words` with one row a word, indexed by topic and rank: word, probability."""
+    ranked = _ranked_ids(fit, n, by)
+    ranks = range(1, ranked.shape[1] + 1)
+    return pd.DataFrame(
+        {
+            "word": fit.topic_word.columns.to_numpy(object)[ranked].ravel(),
+            "probability": np.take_along_axis(fit.topic_word.to_numpy(), ranked, axis=1).ravel(),
+        },
+        pd.MultiIndex.from_product([fit.topics.index, ranks], names=["topic", "rank"]),
+    )
+
+
+def _ranked_ids(fit: Fit | Tables, n: int, by: str) -> np.ndarray:
+    n = require_count("the number of words", n)
+    require_choice("by", by, RANKINGS)
+    topic_word, tokens = fit.topic_word.to_numpy(), fit.topics["tokens"].to_numpy()
+    # A topic with every token is the corpus itself, and nothing distinguishes it.
+    if by == "probable" or np.count_nonzero(tokens) < 2:
+        return np.array([largest(row, n) for row in topic_word])
+    overall = tokens @ topic_word / tokens.sum()
+    # Words rarer here than overall score 0 or less; they follow, the most probable first.
+    return np.array(
+        [largest(np.where(row > overall, rel_entr(row, overall), row - 1), n) for row in topic_word]
+    )
