@@ -17,9 +17,9 @@ SUBPACKAGES = (
 
 _HEADING = re.compile(r"^ *([A-Z][A-Za-z ]+)\n *-{3,} *$", re.MULTILINE)
 _SKIPPED_SECTIONS = ("examples", "references", "see also", "methods")
-# Formulas, cross-reference roles, code, and the "name : type" line of a parameter.
-_MARKUP = re.compile(r":math:`[^`]*`|:\w+:|``[^`]*``|\\\w+|^ *[\w*, ]+ : .*$", re.MULTILINE)
-_DIRECTIVE = re.compile(r"\s*(\.\. [\w-]+::|>>>)")
+# Formulas, cross-reference roles, code, a parameter's "name : type" line, and call signatures.
+_MARKUP = re.compile(r":math:`[^`]*`|:\w+:|``[^`]*``|\\\w+|^ *[\w*, ]+ : .*$|^\w+\(.*\)$", re.MULTILINE)
+_DIRECTIVE = re.compile(r"\s*(\.\. [\w-]+::|>>>|===)")
 _MOST_REPEATS = 2
 _FEWEST_WORDS = 20
 
@@ -29,13 +29,20 @@ def demo_corpus() -> Corpus:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # deprecated names warn when they are touched
         documents = {name: _paragraphs(docstring) for name, docstring in _docstrings()}
-    repeats = Counter(paragraph for paragraphs in documents.values() for paragraph in set(paragraphs))
+    repeats = Counter(
+        wording for paragraphs in documents.values() for wording in set(map(_wording, paragraphs))
+    )
     records = []
     for name, paragraphs in documents.items():
-        text = "\n\n".join(paragraph for paragraph in paragraphs if repeats[paragraph] <= _MOST_REPEATS)
+        text = "\n\n".join(p for p in paragraphs if repeats[_wording(p)] <= _MOST_REPEATS)
         if len(text.split()) >= _FEWEST_WORDS:
             records.append({"id": name, "label": name.partition(".")[0], "text": text})
     return read_corpus(records, language="en")
+
+
+def _wording(paragraph: str) -> str:
+    """Generated paragraphs differ only in the quoted names that are filled in."""
+    return re.sub(r"`[^`]*`", "", paragraph)
 
 
 def _docstrings() -> Iterator[tuple[str, str]]:

@@ -81,7 +81,7 @@ class Corpus:
         `source` and `keywords` are those of `read_corpus`, less the preprocessing options. Words outside
         the vocabulary are counted in `unknown`, and a document with no known word stays, empty.
         """
-        from ihlda_ppl.corpus.read import align
+        from ihlda_ppl.corpus.align import align
 
         return align(self, source, **keywords)
 

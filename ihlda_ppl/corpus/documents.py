@@ -25,10 +25,12 @@ class Reading:
 
     options: ReadOptions
     vocabulary: tuple[str, ...] | None = None
+    fitted_vocabulary: tuple[str, ...] | None = None
     preferred_columns: dict[str, str] = field(default_factory=dict)
     columns: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
-    bytes_read: int = 0
+    bytes_on_disk: int = 0
+    bytes_of_documents: int = 0
 
     def note(self, sentence: str) -> None:
         if sentence not in self.notes:

@@ -9,6 +9,11 @@ import numpy as np
 import pandas as pd
 
 
+def whole_text(text: str) -> str:
+    """JSON can carry half of a surrogate pair, with which no report could be written."""
+    return text if text.isascii() else text.encode(errors="replace").decode()
+
+
 def plain_value(value: Any) -> Any:
     """`value` in JSON's types: anything missing is None, and dates are ISO text."""
     if isinstance(value, np.datetime64):
@@ -17,7 +22,9 @@ def plain_value(value: Any) -> Any:
         value = value.tolist()
     if value is None or value is pd.NA or value is pd.NaT:
         return None
-    if isinstance(value, str | int):
+    if isinstance(value, str):
+        return whole_text(value)
+    if isinstance(value, int):
         return value
     if isinstance(value, float):
         return value if math.isfinite(value) else None if math.isnan(value) else str(value)

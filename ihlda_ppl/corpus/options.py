@@ -43,10 +43,13 @@ class ReadOptions:
     format: str | None = _option(None, f"One of {', '.join(FORMATS)}. Default: from the file name.")
     encoding: str | None = _option(None, "Text encoding. Default: UTF-8, UTF-16, UTF-32 or Windows-1252.")
     delimiter: str | None = _option(None, "Character between the cells of a CSV file. Default: found.")
+    no_header: bool = _option(False, "The table has no header row; its columns are called 1, 2, 3, ...")
     sheet: str | None = _option(None, "Worksheet of an xlsx file. Default: the only one with data.")
 
     language: str | None = _option(None, "Language of stop words and lemmas (en, de, ...). Default: found.")
-    stop_words: Path | None = _option(None, "File of stop words, used in place of the language's.")
+    stop_words: Path | None = field(
+        default=None, metadata={"help": "File of stop words, in place of the language's."}
+    )
     keep_stop_words: bool = _option(False, "Remove no stop words.")
     keep_case: bool = _option(False, "Do not turn raw text to lower case.")
     lemmas: bool = _option(False, "Replace words by their dictionary forms.")

@@ -1,5 +1,6 @@
 """From text to tokens, and from each distinct token to the word it stands for."""
 
+import html
 import unicodedata
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import asdict, dataclass, fields
@@ -15,7 +16,11 @@ Tokenizer = Callable[[str], Iterable[str]]
 
 # Letters, marks and digits, joined by apostrophes, underscores, Catalan's dot or the zero-width joiners.
 _TOKEN = regex.compile(r"[\p{L}\p{N}][\p{L}\p{M}\p{N}]*+(?:['_·\u200c\u200d][\p{L}\p{M}\p{N}]++)*+")
-_WEB_ADDRESS = regex.compile(r"https?://[!-~]++")
+_NOT_PROSE = regex.compile(
+    r"https?://[!#-;=?-~]++|</?(?:a|b|i|p|br|em|li|ul|ol|td|tr|h[1-6]|div|img|font|span|strong|table)"
+    r"(?:\s++[\w-]++=[^<>]{0,500})?\s*+/?>"
+)
+_HTML_ENTITY = regex.compile(r"&#?\w{2,8};")
 _ENGLISH_CLITIC = regex.compile(r"'(?:s|d|m|ll|re|ve)$", regex.IGNORECASE)
 _ELISION = regex.compile(r"^(?:[cdjlmnst]|\w*qu|\w*ll|un|quest)'", regex.IGNORECASE)
 _ELIDING_LANGUAGES = ("fr", "it", "ca")
@@ -25,12 +30,13 @@ _UNSEGMENTED = regex.compile(
     r"(?=.*[\p{Han}\p{Hiragana}]).{7}|[\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]{18}", regex.DOTALL
 )
 _MOST_UNSEGMENTED_SHARE = 0.3
+_MOST_SPACES_IN_TOKEN = 2
 
 
 def tokenize(text: str) -> list[str]:
     """The built-in tokenizer. Case, numbers and stop words are left to `WordRules`."""
-    text = _standard_form(text).replace("\N{SOFT HYPHEN}", "")
-    return _TOKEN.findall(_WEB_ADDRESS.sub(" ", text))
+    text = _HTML_ENTITY.sub(lambda entity: html.unescape(entity[0]), _NOT_PROSE.sub(" ", text))
+    return _TOKEN.findall(_standard_form(text).replace("\N{SOFT HYPHEN}", ""))
 
 
 def _standard_form(text: str) -> str:
@@ -48,18 +54,30 @@ def check_segmented(token_counts: Mapping[str, int]) -> None:
         )
 
 
+def check_tokens(token_counts: Mapping[str, int]) -> None:
+    """Refuses lists of sentences, or (id, text) pairs, that would pass for lists of tokens."""
+    sentences = [token for token in token_counts if token.count(" ") > _MOST_SPACES_IN_TOKEN]
+    if sum(token_counts[token] for token in sentences) > _MOST_UNSEGMENTED_SHARE * sum(token_counts.values()):
+        raise InputError(
+            f"the documents are lists of sentences, not of tokens (as in {sentences[0][:40]!r}); "
+            "give each document as one text"
+        )
+
+
 @dataclass(frozen=True)
 class WordRules:
     """What becomes of a token. The defaults leave every token as it is.
 
     Attributes:
-        clean: Drop tokens that start with a digit, and strip clitics such as 's and l'.
+        drop_numbers: Drop tokens that start with a digit.
+        strip_clitics: Remove the likes of 's and l'.
         min_length: The shortest word kept in an alphabet with upper and lower case.
         min_length_uncased: The same for other scripts, where one or two characters make a full word.
         stop_words: The list itself, so that a saved run does not depend on a library's version.
     """
 
-    clean: bool = False
+    drop_numbers: bool = False
+    strip_clitics: bool = False
     lowercase: bool = False
     language: str | None = None
     lemmas: bool = False
@@ -70,9 +88,9 @@ class WordRules:
     def word(self, token: str) -> str | None:
         """The word that `token` counts as, or None if it is filtered out."""
         word = token.lower().replace("i\N{COMBINING DOT ABOVE}", "i") if self.lowercase else token
-        if self._is_stop_word(word) or (self.clean and word[:1].isnumeric() and not word[:1].isalpha()):
+        if self._is_stop_word(word) or (self.drop_numbers and word[:1].isdigit()):
             return None
-        if self.clean and "'" in word:
+        if self.strip_clitics and "'" in word:
             word = (_ELISION if self.language in _ELIDING_LANGUAGES else _ENGLISH_CLITIC).sub("", word)
         if self.lemmas and word.strip():
             word = self._lemma(word)
@@ -102,4 +120,5 @@ class WordRules:
     @classmethod
     def from_record(cls, record: Mapping[str, Any]) -> "WordRules":
         values = {rule.name: record[rule.name] for rule in fields(cls) if rule.name in record}
-        return cls(**values | {"stop_words": tuple(record.get("stop_words", ()))})
+        values["stop_words"] = tuple(values.get("stop_words", ()))
+        return cls(**values)

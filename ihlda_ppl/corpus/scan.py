@@ -12,6 +12,7 @@ import numpy as np
 
 from ihlda_models.errors import InputError
 from ihlda_ppl.corpus.documents import Document, Reading
+from ihlda_ppl.corpus.metadata import whole_text
 from ihlda_ppl.corpus.options import spelled
 from ihlda_ppl.corpus.preprocessing import Tokenizer, tokenize
 from ihlda_ppl.corpus.tokens import Offsets, Words
@@ -71,7 +72,7 @@ def scan_documents(documents: Iterable[Document], reading: Reading, tokenizer: T
     return Scan(
         words=np.asarray(words, np.int32),
         offsets=np.array(offsets, np.int64),
-        distinct_tokens=[str(token) for token in numbers],
+        distinct_tokens=[whole_text(str(token)) for token in numbers],
         is_raw_text=True in first_of_kind,
         ids=list(positions),
         labels=labels,
@@ -93,5 +94,4 @@ def _split(text: str, name: str, tokenizer: Tokenizer | None) -> list[str]:
 def _excerpt(content: str | list[str]) -> str:
     pieces = content.split(maxsplit=EXCERPT_LENGTH) if isinstance(content, str) else content
     start = " ".join(piece[: 2 * EXCERPT_LENGTH] for piece in pieces[:EXCERPT_LENGTH])
-    # JSON can carry half of a surrogate pair, which no report could be written with.
-    return unicodedata.normalize("NFC", start)[:EXCERPT_LENGTH].encode(errors="replace").decode()
+    return whole_text(unicodedata.normalize("NFC", start)[:EXCERPT_LENGTH])

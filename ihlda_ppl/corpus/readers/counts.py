@@ -25,7 +25,8 @@ def count_format(text: str) -> str | None:
 
 
 def read_matrix(matrix: Any, reading: Reading) -> Iterator[Document]:
-    vocabulary = _vocabulary("a count matrix", reading)
+    # The matrix's width shows whether the fitted words can be meant; a file of counts has no such check.
+    vocabulary = reading.vocabulary or reading.fitted_vocabulary or _vocabulary("the matrix", reading)
     if matrix.ndim != 2 or matrix.shape[1] != len(vocabulary):
         raise InputError(
             f"the count matrix has shape {matrix.shape} but the vocabulary has {len(vocabulary):,} words; "

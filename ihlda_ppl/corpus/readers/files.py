@@ -3,11 +3,13 @@
 import bz2
 import gzip
 import lzma
+import math
 import tarfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from io import BytesIO
 from pathlib import Path
 from typing import IO, Any
 
@@ -26,7 +28,8 @@ _DECOMPRESSORS: dict[bytes, Callable[..., Any]] = {
     **{b"BZh%d1AY&SY" % level: bz2.open for level in range(1, 10)},
 }
 # The one-byte code pages cannot be told apart reliably, so only the commonest is a candidate.
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+_ENCODINGS = ["utf_8", "utf_32", "utf_16", "cp1252"]
+_MOST_CHAOS = 1.0  # Cyrillic or Japanese read as Windows-1252 scores far above this
 
 
 @contextmanager
@@ -45,39 +48,47 @@ def one_line(error: BaseException) -> str:
 
 
 def check_unpacked_size(size: int, path: Path, reading: Reading) -> None:
-    """Refuses `size` bytes from `path`, on top of what has been read, if that passes a limit."""
+    """Refuses `path` if it unpacks to `size` bytes and that passes a limit."""
     options = reading.options
-    if reading.bytes_read + size > options.max_input_mb * MEGABYTE:
+    if size > options.max_input_mb * MEGABYTE:
         raise InputError(
             f"{path} takes the input over {options.max_input_mb:g} MB; "
             f"take a sample, or raise {spelled('max_input_mb')}"
         )
-    if size > EXPANSION_ALLOWANCE and path.is_file() and size > options.max_expansion * path.stat().st_size:
+    if size > EXPANSION_ALLOWANCE and size > options.max_expansion * reading.bytes_on_disk:
         raise InputError(
             f"{path} unpacks to more than {options.max_expansion:g} times its size; "
             f"if you trust it, raise {spelled('max_expansion')}"
         )
 
 
-def read_bytes(path: Path, reading: Reading, *, is_one_document: bool = False) -> bytes:
-    """The file's contents, decompressed if need be."""
-
-    def check(size: int) -> None:
-        check_unpacked_size(size, path, reading)
-        if is_one_document:
-            reading.check_document_size(size, str(path))
-
+def read_bytes(path: Path, reading: Reading, *, document: str | None = None) -> bytes:
+    """A file's contents, decompressed if need be. Naming a `document` applies the limit on one's size."""
     with explained_errors(path), path.open("rb") as file:
-        check(path.stat().st_size)
-        start = file.peek(10)
-        opener = next((opener for magic, opener in _DECOMPRESSORS.items() if start.startswith(magic)), None)
-        if opener and file.seekable():
-            # Measure before keeping anything, so that a refusal costs no memory.
-            for _ in _checked_chunks(opener(file), check):
-                pass
-            file.seek(0)
-        data = b"".join(_checked_chunks(opener(file) if opener else file, check))
-    reading.bytes_read += len(data)
+        if file.seekable():
+            reading.bytes_on_disk += (size := path.stat().st_size)
+            check_unpacked_size(size, path, reading)
+            return unpack(file, path, reading, document=document)
+        piped = file.read(int(reading.options.max_input_mb * MEGABYTE) + 1)
+        reading.bytes_on_disk += len(piped)
+        return unpack(BytesIO(piped), path, reading, document=document)
+
+
+def unpack(file: IO[bytes], path: Path, reading: Reading, *, document: str | None) -> bytes:
+    def check(size: int) -> None:
+        if document is not None:
+            reading.check_document_size(size, document)
+        check_unpacked_size(size + (0 if document is None else reading.bytes_of_documents), path, reading)
+
+    start = file.read(10)
+    opener = next((opener for magic, opener in _DECOMPRESSORS.items() if start.startswith(magic)), None)
+    if opener:
+        file.seek(0)
+        for _ in _checked_chunks(opener(file), check):  # measured first, so that a refusal costs no memory
+            pass
+    file.seek(0)
+    data = b"".join(_checked_chunks(opener(file) if opener else file, check))
+    reading.bytes_of_documents += 0 if document is None else len(data)
     return data
 
 
@@ -99,18 +110,26 @@ def decode(data: bytes, name: str, reading: Reading) -> str:
         except UnicodeError as error:
             raise InputError(f"{name} is not in the encoding {encoding!r}: {one_line(error)}") from error
     else:
-        match = charset_normalizer.from_bytes(
-            data, cp_isolation=_ENCODINGS, preemptive_behaviour=False
-        ).best()
-        if match is None:
+        matches = charset_normalizer.from_bytes(
+            data, cp_isolation=_ENCODINGS, preemptive_behaviour=False, threshold=math.inf
+        )
+        # In our order, not by `best()`, which takes the UTF-8 of "the £5" for Windows-1252.
+        match = min(matches, key=lambda match: _ENCODINGS.index(match.encoding), default=None)
+        if match is None or (match.encoding == "cp1252" and match.chaos > _MOST_CHAOS):
             raise InputError(
-                f"{name} is not text in UTF-8, UTF-16 or Windows-1252; if it is text, give its {spelled('encoding')}"
+                f"{name} is not text in UTF-8, UTF-16 or Windows-1252; "
+                f"if it is text, give its {spelled('encoding')}"
             )
         if match.encoding == "cp1252" and not data.isascii():
             reading.note(
                 f"Read text that is not Unicode as Windows-1252; {spelled('encoding')} sets another."
             )
         text = str(match)
+    if text.count("\0") > len(text) / 100:
+        raise InputError(
+            f"{name} is full of zero bytes: it is not text, or it needs its {spelled('encoding')}, "
+            "such as utf-16-le"
+        )
     return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
 
 

@@ -97,7 +97,11 @@ def read_mapping(mapping: Mapping[Any, Any], name: str, reading: Reading) -> Ite
     text_key = next((key for key in mapping if column_key(key) in text_keys), None)
     if text_key is not None:
         text = mapping[text_key]
-        one_token_list = column_key(text_key) == "tokens" and all(isinstance(t, str) for t in text or ())
+        one_token_list = (
+            column_key(text_key) == "tokens"
+            and isinstance(text, list)
+            and all(isinstance(t, str) for t in text)
+        )
         if isinstance(text, str) or one_token_list:
             return read_items([mapping], ["the record"], name, reading)
         try:
@@ -112,7 +116,8 @@ def read_mapping(mapping: Mapping[Any, Any], name: str, reading: Reading) -> Ite
     for key, value in mapping.items():
         if isinstance(value, list) and value and all(isinstance(t, str) and " " in t for t in value):
             raise InputError(
-                f"{name}, key {key!r} holds several texts; if that is a column, name it with {spelled('text_column')}"
+                f"{name}, key {key!r} holds several texts; "
+                f"if that is a column, name it with {spelled('text_column')}"
             )
     return _read_named(mapping.items(), name)
 

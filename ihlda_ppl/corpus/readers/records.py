@@ -3,7 +3,7 @@
 import ast
 import re
 import unicodedata
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -35,6 +35,8 @@ class Table:
     name: str
     rows: Sequence[Mapping[str, Any]]
     places: Sequence[str]
+    # A CSV file or a worksheet may hold numbers as text; this gives a metadata column its type.
+    typed_column: Callable[[list[Any]], list[Any]] | None = None
 
 
 def column_key(name: Any) -> str:
@@ -50,7 +52,7 @@ def as_name(value: Any) -> str | None:
     if isinstance(value, list):
         value = ", ".join(map(str, value))
     name = "" if value is None else unicodedata.normalize("NFC", str(value)).strip()
-    return name.encode(errors="replace").decode() or None
+    return name or None
 
 
 def as_content(value: Any, place: str) -> str | list[str] | None:
@@ -85,12 +87,15 @@ def read_table(table: Table, reading: Reading) -> Iterator[Document]:
         reading.columns["id_column"] = ""
     others = [column for column in others if column not in (id_column, label_column)]
 
-    for row, place in zip(table.rows, table.places, strict=True):
+    rows = table.rows
+    if table.typed_column:
+        typed = {column: table.typed_column([row.get(column) for row in rows]) for column in others}
+        rows = [{**row, **{c: typed[c][position] for c in others}} for position, row in enumerate(rows)]
+
+    for row, place in zip(rows, table.places, strict=True):
         place = f"{table.name}, {place}"
-        if text_column not in row and any(
-            column_key(c) in (*TEXT_NAMES, column_key(text_column)) for c in row
-        ):
-            raise InputError(f"{place} has no {text_column!r} like the other documents, but {listed(row)}")
+        if text_column not in row:
+            _check_missing_text(row, text_column, place, table)
         name = None if id_column is None else as_name(row.get(id_column))
         if id_column is not None and name is None:
             raise InputError(
@@ -103,6 +108,17 @@ def read_table(table: Table, reading: Reading) -> Iterator[Document]:
             None if label_column is None else as_name(row.get(label_column)),
             {column: plain_value(row[column]) for column in others if column in row},
         )
+
+
+def _check_missing_text(row: Mapping[str, Any], text_column: str, place: str, table: Table) -> None:
+    """A record may leave out its text, unless the text seems to be somewhere else."""
+    if table.typed_column:
+        raise InputError(
+            f"{place} ends before the column {text_column!r}; put quotes around text that spans lines"
+        )
+    names = (*TEXT_NAMES, *OTHER_TEXT_NAMES, column_key(text_column))
+    if found := [column for column in row if column_key(column) in names]:
+        raise InputError(f"{place} has {found[0]!r} where other documents have {text_column!r}")
 
 
 def _cell_content(value: Any, holds_tokens: bool, place: str) -> str | list[str] | None:
@@ -162,7 +178,10 @@ def _find_text(columns: list[str], table: Table, reading: Reading) -> str:
     if text:
         return text
 
-    lengths = {column: sum(_length(row.get(column)) for row in table.rows) for column in columns}
+    lengths = dict.fromkeys(columns, 0)
+    for row in table.rows:
+        for column, value in row.items():
+            lengths[column] += _length(value)
     longest = max(lengths.values())
     rivals = [c for c in columns if lengths[c] and lengths[c] * _LEAST_LEAD_IN_LENGTH > longest]
     named = [column for column in rivals if column_key(column) in (*TEXT_NAMES, *OTHER_TEXT_NAMES)]

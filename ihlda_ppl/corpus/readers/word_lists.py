@@ -16,7 +16,7 @@ from ihlda_ppl.corpus.readers.files import read_text
 def read_vocabulary(source: Any, reading: Reading) -> tuple[str, ...]:
     """The words in the order of their ids: a file with one a line, a list, or a mapping to or from ids."""
     if isinstance(source, str | PathLike):
-        words = [line.strip() for line in read_text(Path(source), reading).rstrip().split("\n")]
+        words = [line.strip() for line in _lines(source, reading)]
         if "" in words:
             raise InputError(f"{source}, line {words.index('') + 1} is blank, so the word ids are unclear")
     elif isinstance(source, Mapping):
@@ -43,8 +43,14 @@ def read_stop_words(source: Any, reading: Reading) -> list[str]:
         raise InputError(
             f"no file of stop words at {source}; a built-in list is set by {spelled('language')}"
         )
-    lines = (line.partition("#")[0] for line in read_text(Path(source), reading).split("\n"))
+    lines = (line.partition("#")[0] for line in _lines(source, reading))
     return [word.strip('"') for word in " ".join(lines).replace(",", " ").replace(";", " ").split()]
+
+
+def _lines(source: str | PathLike, reading: Reading) -> list[str]:
+    if not (text := read_text(Path(source), reading).rstrip()):
+        raise InputError(f"{source} has no words")
+    return text.split("\n")
 
 
 def _strings(source: Any, keyword: str) -> list[str]:
