@@ -1,0 +1,130 @@
+"""The generative program: ihLDA on a truncated tree, with nothing integrated out. See `models/README.md`."""
+
+from collections.abc import Sequence
+
+import jax.numpy as jnp
+import numpy as np
+import numpyro
+import numpyro.distributions as dist
+from jax import Array
+from jax.nn import log_sigmoid
+from jax.typing import ArrayLike
+
+from ihlda_models.distributions import LogitBeta
+from ihlda_models.errors import InputError
+from ihlda_models.prior import BaseTree, Hyperparameters, sample_base_tree, sample_hyperparameters
+from ihlda_models.spec import ModelSpec, require_count
+
+
+def generative_model(
+    spec: ModelSpec,
+    lengths: Sequence[int],
+    n_words: int,
+    words: ArrayLike | None = None,
+    unigram: ArrayLike | None = None,
+    atoms: int = 200,
+) -> None:
+    """Documents of the given `lengths` over `n_words` words; `words` [token] observes them.
+
+    Every step is exact but one: a topic's Pitman-Yor process is cut at `atoms` atoms. The mass beyond them
+    goes to the parent's distribution and is reported at the site `leftover` [node].
+
+    `root="unigram"` fixes the root at `unigram`, or else at the frequencies in `words`.
+    """
+    n_words, atoms = require_count("n_words", n_words), require_count("atoms", atoms)
+    if spec.root == "learned":
+        root_base = jnp.full(n_words, 1 / n_words)
+    elif unigram is not None:
+        root_base = jnp.asarray(unigram)
+    elif words is not None:
+        root_base = jnp.bincount(jnp.asarray(words), length=n_words) / sum(lengths)
+    else:
+        raise InputError('root="unigram" needs the root\'s distribution: give unigram or words')
+
+    hyper, z = assignment_model(spec, lengths)
+    topic_word = sample_word_distributions(spec, hyper, root_base, atoms)
+    with numpyro.plate("tokens", sum(lengths)):
+        numpyro.sample("w", dist.Categorical(topic_word[z]), obs=words)
+
+
+def assignment_model(spec: ModelSpec, lengths: Sequence[int]) -> tuple[Hyperparameters, Array]:
+    """The exact part of `generative_model`: everything down to each token's node of `spec.tree`, `z`."""
+    hyper = sample_hyperparameters(spec)
+    base = sample_base_tree(spec, hyper.alpha, hyper.gamma)
+    log_doc_topic = sample_document_trees(spec, hyper, base, len(lengths))
+    document = np.repeat(np.arange(len(lengths)), lengths)
+    with numpyro.plate("tokens", len(document)):
+        return hyper, jnp.asarray(numpyro.sample("z", dist.Categorical(jnp.exp(log_doc_topic)[document])))
+
+
+def sample_document_trees(spec: ModelSpec, hyper: Hyperparameters, base: BaseTree, documents: int) -> Array:
+    """The hierarchical TSSB: log π^d [document, node].
+
+    Sample sites, as logits: `doc_nu` [document, node above the deepest level] and `doc_psi` [document, child
+    but the last of each such node]. Deterministic site `doc_topic`.
+    """
+    tree = spec.tree
+    inner = np.arange(tree.inner_size)
+    free = np.flatnonzero([bool(path) and path[-1] < tree.widths[len(path) - 1] - 1 for path in tree.paths])
+    log_ar, log_b = jnp.log(hyper.a) + base.log_r, jnp.log(hyper.b)
+
+    with numpyro.plate("documents", documents):
+        # ν^d ~ Beta(a·R·ν̃, a·R·(1 − ν̃))
+        log_nu, log_pass = _document_sticks("doc_nu", log_ar + base.log_nu, log_ar + base.log_pass, inner)
+        # ψ^d ~ Beta(b·φ̃_k, b·(1 − Σ_{j≤k} φ̃_j))
+        log_take, log_skip = _document_sticks("doc_psi", log_b + base.log_phi, log_b + base.log_rest, free)
+
+    # π^d = ν^d · Π (1 − ν^d) over strict ancestors · Π φ^d
+    log_reach = [jnp.zeros((1, 1))]
+    for level, width in enumerate(tree.widths, start=2):
+        take, skip = (
+            logs[..., tree.nodes_at(level)].reshape(-1, tree.level_sizes[level - 2], width)
+            for logs in (log_take, log_skip)
+        )
+        log_phi = take + jnp.pad(jnp.cumsum(skip[..., :-1], axis=-1), ((0, 0), (0, 0), (1, 0)))
+        log_passed = log_reach[-1] + log_pass[..., tree.nodes_at(level - 1)]
+        log_reach.append((log_passed[..., None] + log_phi).reshape(-1, tree.level_sizes[level - 1]))
+    by_level = [jnp.broadcast_to(logs, (documents, logs.shape[-1])) for logs in log_reach]
+    log_doc_topic = log_nu + jnp.concatenate(by_level, axis=-1)
+    numpyro.deterministic("doc_topic", jnp.exp(log_doc_topic))
+    return log_doc_topic
+
+
+def sample_word_distributions(spec: ModelSpec, hyper: Hyperparameters, root_base: Array, atoms: int) -> Array:
+    """The hierarchical Pitman-Yor process by stick-breaking: H [node, word].
+
+    Sample sites: `word_sticks` [node, atom], as logits, and `atoms_ℓ` [node of level ℓ, atom]. Deterministic
+    sites `topic_word` and `leftover`. A unigram root ignores its sticks.
+    """
+    tree = spec.tree
+    discount, theta = hyper.discount[tree.levels - 1, None], hyper.theta[tree.levels - 1, None]
+
+    # the i-th atom takes Beta(1 − d, θ + i·d) of what is left
+    sticks = LogitBeta(jnp.log1p(-discount), jnp.log(theta + discount * jnp.arange(1, atoms + 1)))
+    logits = jnp.asarray(numpyro.sample("word_sticks", sticks.to_event()))
+    left = jnp.exp(jnp.cumsum(log_sigmoid(-logits), axis=1))
+    weights = jnp.exp(log_sigmoid(logits)) * jnp.pad(left[:, :-1], ((0, 0), (1, 0)), constant_values=1)
+    leftover = left[:, -1] if spec.root == "learned" else left[:, -1].at[0].set(0)
+
+    # H ~ PY(d, θ, parent's H): the atoms are words drawn from the parent
+    by_level = [root_base[None]]
+    for level, width in enumerate((1, *tree.widths), start=1):
+        if level == 1 and spec.root == "unigram":
+            by_level.append(by_level[-1])
+            continue
+        nodes, parent = tree.nodes_at(level), jnp.repeat(by_level[-1], width, axis=0)
+        choice = dist.Categorical(parent[:, None]).expand((len(parent), atoms))
+        words = numpyro.sample(f"atoms_{level}", choice.to_event())
+        rows = jnp.arange(len(parent))[:, None]
+        by_level.append((leftover[nodes, None] * parent).at[rows, words].add(weights[nodes]))
+    numpyro.deterministic("leftover", leftover)
+    return jnp.asarray(numpyro.deterministic("topic_word", jnp.concatenate(by_level[1:])))
+
+
+def _document_sticks(name: str, log_first: Array, log_second: Array, free: np.ndarray) -> tuple[Array, Array]:
+    """log v and log(1 − v) [document, node]; v is Beta at the nodes `free` and 1 at the others."""
+    logits = jnp.full((1, len(log_first)), jnp.inf)
+    if len(free):
+        drawn = jnp.asarray(numpyro.sample(name, LogitBeta(log_first[free], log_second[free]).to_event(1)))
+        logits = jnp.repeat(logits, len(drawn), axis=0).at[:, free].set(drawn)
+    return log_sigmoid(logits), log_sigmoid(-logits)

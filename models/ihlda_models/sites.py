@@ -1,0 +1,117 @@
+"""Between a `Draw` and what the NumPyro programs take and give."""
+
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from functools import lru_cache
+from itertools import pairwise
+from typing import Any
+
+import jax
+import numpy as np
+from numpyro import handlers
+
+from ihlda_models.collapsed import Counts, Histogram
+from ihlda_models.draw import Documents, Draw
+from ihlda_models.forward import pruned
+from ihlda_models.generative import assignment_model
+from ihlda_models.reference import restaurants, subtree_counts
+from ihlda_models.restaurants import draw_words
+from ihlda_models.spec import HYPERPARAMETERS, ModelSpec
+from ihlda_models.tree import Path
+
+BATCH = 250
+"""Runs of the generative program in one compiled call."""
+
+
+def quick_jit(function: Callable[..., Any]) -> Callable[..., Any]:
+    """`jax.jit` for small programs, whose compiling would take longer than their running."""
+    return jax.jit(function, compiler_options={"xla_backend_optimization_level": 0})
+
+
+def counts_from_draw(spec: ModelSpec, documents: Documents, draw: Draw) -> Counts:
+    """The argument of `collapsed_model`. Its shapes depend only on the tree and the number of tokens."""
+    tree = spec.tree
+    stops, passes, subtrees, table_sizes = (Counter[tuple[int, int]]() for _ in range(4))
+    for start, end in pairwise(documents.offsets):
+        topics = draw.topics[start:end]
+        own = Counter(topics)
+        for path, below in subtree_counts(topics).items():
+            subtrees[tree.index[path], below] += 1
+            passes[tree.index[path], below - own[path]] += 1
+            if len(path) + 1 < tree.depth:
+                stops[tree.index[path], own[path]] += 1
+    customers, tables = np.zeros(tree.size, int), np.zeros(tree.size, int)
+    for path, sizes in restaurants(draw).items():
+        customers[tree.index[path]], tables[tree.index[path]] = sum(sizes), len(sizes)
+        table_sizes.update((len(path), size) for size in sizes)
+
+    def histogram(bins: Counter[tuple[int, int]]) -> Histogram:
+        rows = [(where, value, times) for (where, value), times in bins.items() if value]
+        padding = [(0, 1, 0)] * (len(draw.topics) * tree.depth + 1 - len(rows))
+        return Histogram(*np.array(rows + padding).T)
+
+    return Counts(
+        histogram(stops), histogram(passes), histogram(subtrees), histogram(table_sizes), customers, tables
+    )
+
+
+def _stick_sites(spec: ModelSpec) -> dict[str, tuple[list[Path], tuple[int, ...]]]:
+    """The nodes and the shape of each sample site of the base tree."""
+    tree = spec.tree
+    sites = {"nu_gumbel": (list(tree.paths[: tree.inner_size]), (-1,))}
+    by_level = {
+        f"psi_gumbel_{level}": (
+            [p for p in tree.paths[tree.nodes_at(level)] if p[-1] < width - 1],
+            (-1, width - 1),
+        )
+        for level, width in enumerate(tree.widths, start=2)
+    }
+    return {name: site for name, site in {**sites, **by_level}.items() if site[0]}
+
+
+def sites_from_draw(spec: ModelSpec, draw: Draw) -> dict[str, np.ndarray]:
+    """The values of the prior's sample sites. `draw` must represent the whole tree."""
+    values = {name: np.asarray(getattr(draw, name), dtype=float) for name in spec.learned}
+    for name, (paths, shape) in _stick_sites(spec).items():
+        sticks = draw.nu_gumbel if name == "nu_gumbel" else draw.psi_gumbel
+        values[name] = np.reshape([sticks[path] for path in paths], shape)
+    return values
+
+
+def draw_from_sites(spec: ModelSpec, values: Mapping[str, Any]) -> Draw:
+    """One run of the generative program, as a draw of the whole tree with no tables."""
+    nu, psi = (dict.fromkeys(spec.tree.paths, -np.inf) for _ in range(2))
+    for name, (paths, _) in _stick_sites(spec).items():
+        (nu if name == "nu_gumbel" else psi).update(zip(paths, np.ravel(values[name]).tolist(), strict=True))
+    return Draw(
+        **{name: np.asarray(values[name]).tolist() for name in HYPERPARAMETERS},
+        nu_gumbel=nu,
+        psi_gumbel=psi,
+        topics=[spec.tree.paths[node] for node in np.asarray(values["z"])],
+        tables={},
+    )
+
+
+@lru_cache(maxsize=8)
+def _compiled_program(spec: ModelSpec, lengths: tuple[int, ...]) -> Any:
+    def run(key: jax.Array) -> dict[str, jax.Array]:
+        trace = handlers.trace(handlers.seed(assignment_model, key)).get_trace(spec, lengths)
+        return {name: trace[name]["value"] for name in (*HYPERPARAMETERS, *_stick_sites(spec), "z")}
+
+    return quick_jit(lambda key: jax.vmap(run)(jax.random.split(key, BATCH)))
+
+
+def program_draws(
+    spec: ModelSpec, lengths: Sequence[int], n_words: int, size: int, rng: np.random.Generator
+) -> list[tuple[Documents, Draw]]:
+    """Exact joint draws: sticks and topics from the generative program, words through the restaurants."""
+    joint: list[tuple[Documents, Draw]] = []
+    while len(joint) < size:
+        with jax.enable_x64(True):
+            batch = jax.device_get(
+                _compiled_program(spec, tuple(lengths))(jax.random.key(rng.integers(2**31)))
+            )
+        for run in range(min(BATCH, size - len(joint))):
+            draw = draw_from_sites(spec, {name: values[run] for name, values in batch.items()})
+            joint.append(draw_words(spec, pruned(spec, draw), lengths, n_words, rng))
+    return joint
