@@ -16,9 +16,10 @@ Tokenizer = Callable[[str], Iterable[str]]
 
 # Letters, marks and digits, joined by apostrophes, underscores, Catalan's dot or the zero-width joiners.
 _TOKEN = regex.compile(r"[\p{L}\p{N}][\p{L}\p{M}\p{N}]*+(?:['_·\u200c\u200d][\p{L}\p{M}\p{N}]++)*+")
+# Web addresses, HTML tags, and piles of accents, which take quadratic time to normalise.
 _NOT_PROSE = regex.compile(
     r"https?://[!#-;=?-~]++|</?(?:a|b|i|p|br|em|li|ul|ol|td|tr|h[1-6]|div|img|font|span|strong|table)"
-    r"(?:\s++[\w-]++=[^<>]{0,500})?\s*+/?>"
+    r"(?:\s++[\w-]++=[^<>]{0,500})?\s*+/?>|\p{M}{30,}"
 )
 _HTML_ENTITY = regex.compile(r"&#?\w{2,8};")
 _ENGLISH_CLITIC = regex.compile(r"'(?:s|d|m|ll|re|ve)$", regex.IGNORECASE)

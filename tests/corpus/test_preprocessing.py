@@ -24,6 +24,7 @@ from ihlda_ppl.demo import demo_corpus
         ('fish&nbsp;chips<br /><a href="https://example.org/menu">caf&eacute;</a>', "fish chips café"),
         ("किसान जल भारत", "किसान जल भारत"),
         ("İstanbul Москва", "istanbul москва"),
+        pytest.param("pile" + "\u0301\u0323" * 50, "pile", id="accents"),
     ],
 )
 def test_tokens(text, words):

@@ -29,7 +29,7 @@ _DECOMPRESSORS: dict[bytes, Callable[..., Any]] = {
 }
 # The one-byte code pages cannot be told apart reliably, so only the commonest is a candidate.
 _ENCODINGS = ["utf_8", "utf_32", "utf_16", "cp1252"]
-_MOST_CHAOS = 1.0  # Cyrillic or Japanese read as Windows-1252 scores far above this
+_MOST_CHAOS = 0.5  # Western prose scores below 0.2; Cyrillic or Korean read as Windows-1252, 1 or more
 
 
 @contextmanager
