@@ -1,0 +1,1 @@
+"""How ihLDA is sampled. `inference/README.md` derives the sampler."""

@@ -67,6 +67,11 @@ class TruncatedTree:
         """Each node's parent; the root's is -1."""
         return np.array([self.index[path[:-1]] if path else -1 for path in self.paths])
 
+    @cached_property
+    def has_free_psi(self) -> np.ndarray:
+        """Which nodes are neither the root nor a last child."""
+        return np.array([bool(path) and path[-1] < self.widths[len(path) - 1] - 1 for path in self.paths])
+
     def nodes_at(self, level: int) -> slice:
         start = sum(self.level_sizes[: level - 1])
         return slice(start, start + self.level_sizes[level - 1])

@@ -1,0 +1,66 @@
+"""Numba decorators, with a cache that notices when a callee in another file changes."""
+
+import hashlib
+import os
+import re
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+import platformdirs
+from numba.extending import register_jitable
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_PACKAGE = Path(__file__).parent
+_SIBLING_IMPORT = re.compile(r"^from ihlda_inference\.([\w.]+) import", re.MULTILINE)
+
+
+def cache_folder() -> Path:
+    """Where compiled code is kept. It is safe to delete."""
+    return Path(os.environ.get("IHLDA_CACHE_DIR") or platformdirs.user_cache_dir("ihlda-ppl"))
+
+
+@cache
+def _source_hash(file: Path) -> str:
+    """A hash of the file and of every module of this package that it imports, directly or not."""
+    source = file.read_text(encoding="utf-8")
+    imported = (_PACKAGE / f"{name.replace('.', '/')}.py" for name in _SIBLING_IMPORT.findall(source))
+    parts = [source, *(_source_hash(module) for module in imported if module.exists())]
+    return hashlib.sha256("".join(parts).encode()).hexdigest()[:16]
+
+
+def compiled(function: Function) -> Function:
+    """An entry point: called from Python, cached on disk, and free of the GIL so that chains share cores."""
+    dispatcher = numba.njit(nogil=True, error_model="numpy", _nrt=True)(function)
+    file = Path(function.__code__.co_filename)
+    if not numba.config.DISABLE_JIT and file.is_relative_to(_PACKAGE):
+        users_folder = numba.config.CACHE_DIR
+        numba.config.CACHE_DIR = str(cache_folder() / "numba" / _source_hash(file))
+        try:
+            dispatcher.enable_caching()
+        except RuntimeError:
+            pass  # nowhere to write: compile in every process instead
+        finally:
+            numba.config.CACHE_DIR = users_folder
+    return cast(Function, dispatcher)
+
+
+# The three below compile a function into its compiled callers. Called from Python, it runs as plain Python.
+
+
+def allocating(function: Function) -> Function:
+    """A helper that makes arrays."""
+    return cast(Function, register_jitable(error_model="numpy", _nrt=True)(function))
+
+
+def routine(function: Function) -> Function:
+    """A helper that makes no arrays, and so is spared reference counting, which would cost more than its work."""
+    return cast(Function, register_jitable(error_model="numpy", _nrt=False)(function))
+
+
+def inline(function: Function) -> Function:
+    """A `routine` of the inner loops."""
+    return cast(Function, register_jitable(error_model="numpy", _nrt=False, forceinline=True)(function))

@@ -1,0 +1,152 @@
+"""The collapsed density, term by term, for any represented tree. It shares no code with the NumPyro program.
+
+Sticks are in Gumbel coordinates and hyperparameters on their natural scale.
+"""
+
+import math
+
+from ihlda_inference.compiling import compiled, inline, routine
+from ihlda_inference.counts import PASSES, STOPS, SUBTREES, Histograms, count_documents, count_tables
+from ihlda_inference.hyperpriors import ALPHA, DISCOUNT, GAMMA, THETA, A, B, log_prior
+from ihlda_inference.nodes import has_free_nu, has_free_psi, log_psi_shape, next_node, refresh_tree
+from ihlda_inference.state import NONE, ROOT, Record, State
+
+
+@inline
+def _stirling_remainder(inverse: float) -> float:
+    square = inverse * inverse
+    return inverse * (1 / 12 - square * (1 / 360 - square * (1 / 1260 - square * (1 / 1680 - square / 1188))))
+
+
+@routine
+def log_rising(x: float, n: int, step: float) -> float:
+    """log Π_{i<n} (x + i·step), for any ratio of x to step, 0 included."""
+    if x > 1e18 * step * n:
+        return max(n, 0) * math.log(x)
+    product = 1.0
+    while n > 0 and (n <= 4 or x < 14 * step):
+        product, x, n = product * x, x + step, n - 1
+    if n <= 0:
+        return math.log(product)
+    end = x + n * step  # the difference of two Stirling series, with the large terms cancelled
+    remainder = _stirling_remainder(step / end) - _stirling_remainder(step / x)
+    return (
+        math.log(product) + n * (math.log(end) - 1) + (x / step - 0.5) * math.log1p(n * step / x) + remainder
+    )
+
+
+@routine
+def sum_log_rising(histograms: Histograms, histogram: int, x: float, log_first: float) -> float:
+    """Σ over the histogram of log (x)_value, with `log_first` standing for the first factor's log."""
+    total, running, reached = 0.0, log_first, 1
+    for i in range(histograms.starts[histogram], histograms.starts[histogram + 1]):
+        value = histograms.values[i]
+        if value > reached:
+            running, reached = running + log_rising(x + reached, value - reached, 1.0), value
+        total += histograms.times[i] * running
+    return total
+
+
+@inline
+def _urn_term(counts: Histograms, node: int, kind: int, log_x: float) -> float:
+    return sum_log_rising(counts, 3 * node + kind, math.exp(log_x), log_x)
+
+
+@routine
+def log_vertical(state: State, counts: Histograms, node: int) -> float:
+    """Σ over documents of log [ (aRν̃)_stop · (aR(1 − ν̃))_pass / (aR)_sub ]."""
+    if not has_free_nu(state, node):
+        return 0.0
+    record = state.nodes[node]
+    log_ar = math.log(state.head[0].a) + record.log_r
+    stops = _urn_term(counts, node, STOPS, log_ar + record.log_nu)
+    return (
+        stops
+        + _urn_term(counts, node, PASSES, log_ar + record.log_pass)
+        - _urn_term(counts, node, SUBTREES, log_ar)
+    )
+
+
+@routine
+def log_share(state: State, counts: Histograms, node: int) -> float:
+    """Σ over documents of log (bφ̃)_sub: the node's part of its parent's horizontal term."""
+    if node == ROOT:
+        return 0.0
+    return _urn_term(counts, node, SUBTREES, math.log(state.head[0].b) + state.nodes[node].log_phi)
+
+
+@routine
+def log_horizontal(state: State, counts: Histograms, node: int) -> float:
+    """`log_share`, less Σ over documents of log (b)_pass."""
+    return log_share(state, counts, node) - _urn_term(counts, node, PASSES, math.log(state.head[0].b))
+
+
+@inline
+def _log_gumbel(value: float, location: float) -> float:
+    return location - value - math.exp(location - value)
+
+
+@inline
+def log_nu_prior(state: State, node: int) -> float:
+    """ν̃ ~ Beta(1, α)."""
+    return (
+        _log_gumbel(state.nodes[node].nu_gumbel, math.log(state.head[0].alpha))
+        if has_free_nu(state, node)
+        else 0.0
+    )
+
+
+@inline
+def log_psi_prior(state: State, node: int) -> float:
+    """ψ̃ ~ Beta(1, γ·s)."""
+    if not has_free_psi(state, node):
+        return 0.0
+    record = state.nodes[node]
+    return _log_gumbel(record.psi_gumbel, log_psi_shape(state.head[0], state.nodes[record.parent]))
+
+
+@routine
+def log_sticks_and_assignments(state: State, counts: Histograms, top: int) -> float:
+    """The part of log p(sticks, assignments | hyperparameters) that belongs to the subtree of `top`."""
+    total, node = 0.0, top
+    while node != NONE:
+        total += log_nu_prior(state, node) + log_psi_prior(state, node)
+        total += log_vertical(state, counts, node) + log_horizontal(state, counts, node)
+        node = next_node(state.nodes, node, top)
+    return total
+
+
+@routine
+def log_restaurant_totals(node: Record, discount: float, theta: float) -> float:
+    """log [ Π_{0<i<T} (θ + i·d) / (θ + 1)_{C−1} ]."""
+    if node.customers == 0:
+        return 0.0
+    return log_rising(theta + discount, node.tables - 1, discount) - log_rising(
+        theta + 1, node.customers - 1, 1.0
+    )
+
+
+@routine
+def log_seating(state: State, tables: Histograms, level: int) -> float:
+    """log p(seating) of a level's restaurants: their totals, and Π over tables of (1 − d)_{size−1}."""
+    discount, theta = state.levels[level].discount, state.levels[level].theta
+    total, node = sum_log_rising(tables, level, -discount, 0.0), ROOT
+    while node != NONE:
+        if state.nodes[node].level == level:
+            total += log_restaurant_totals(state.nodes[node], discount, theta)
+        node = next_node(state.nodes, node, ROOT)
+    return total
+
+
+@compiled
+def log_stick_target(state: State) -> float:
+    """The log density of the collapsed program, for the represented nodes."""
+    refresh_tree(state)
+    head, priors, tables = state.head[0], state.priors, count_tables(state)
+    total = log_sticks_and_assignments(state, count_documents(state), ROOT)
+    for which, value in ((ALPHA, head.alpha), (GAMMA, head.gamma), (A, head.a), (B, head.b)):
+        total += log_prior(priors[which], value)
+    for level in range(1, head.n_levels + 1):
+        total += log_prior(priors[DISCOUNT], state.levels[level].discount)
+        total += log_prior(priors[THETA], state.levels[level].theta) + log_seating(state, tables, level)
+    return total

@@ -1,0 +1,178 @@
+"""The collapsed Gibbs sweep: each token's topic and seating are drawn together, given all else.
+
+A token's new tables form a chain up from its topic that ends at a host: an old table of the same word, or the
+base distribution. The host is drawn first, from the restaurants that serve the word; then the topic, at or
+below the host, with weights that do not depend on the word. So a token costs what its word occupies.
+"""
+
+import math
+
+import numpy as np
+
+from ihlda_inference.compiling import compiled, inline, routine
+from ihlda_inference.convert import draw_from_state, paths_of_slots
+from ihlda_inference.nodes import can_add_child, refresh_tree
+from ihlda_inference.restaurants import MISSING, seat_through, unseat
+from ihlda_inference.state import NONE, ROOT, State
+from ihlda_inference.storage import copy_state
+from ihlda_inference.stream import uniform
+from ihlda_inference.urns import add_child_urn, close_document, count_token, open_document, prepare_urns
+from ihlda_models.draw import Draw
+from ihlda_models.tree import Path
+
+TOKENS_PER_NODE_BETWEEN_REFRESHES = 100
+
+
+@inline
+def remove_token(state: State, token: int) -> None:
+    topic = np.int64(state.topics[token])
+    unseat(state, topic, np.int64(state.words[token]))
+    state.nodes[np.uint64(topic)].tokens -= 1
+    count_token(state, topic, -1)
+
+
+@inline
+def assign_token(state: State, token: int, topic: int) -> None:
+    """The token must be seated already."""
+    state.topics[token] = topic
+    state.nodes[np.uint64(topic)].tokens += 1
+    count_token(state, topic, 1)
+
+
+@inline
+def weigh_hosts(state: State, word: int, cumulative: np.ndarray) -> float:
+    """Running totals of P(reached) · m · (c − d·t) / (θ + C) over the word's cells; returns p(word)."""
+    nodes, row = state.nodes, state.rows[np.uint64(word)]
+    total = 0.0
+    for i in range(row.length):
+        cell = state.cells[row.start + i]
+        node = nodes[cell.node]
+        reach = nodes[np.uint64(node.parent)].through * node.share
+        node.through = reach * node.descend
+        total += reach * (node.join * (cell.customers - node.discount * cell.tables))
+        cumulative[i] = total
+    return total + nodes[ROOT].lift * state.base[np.uint64(word)]
+
+
+@inline
+def draw_host(state: State, word: int, cumulative: np.ndarray) -> tuple[int, float]:
+    """The host's cell, MISSING for the base distribution; and p(word)."""
+    state.nodes[ROOT].through = state.nodes[ROOT].descend  # a unigram root has no cell to set it
+    total = weigh_hosts(state, word, cumulative)
+    row, mass = state.rows[np.uint64(word)], uniform(state.stream) * total
+    passed = 0
+    for i in range(row.length):  # counted rather than searched: no branch to mispredict
+        passed += cumulative[i] <= mass
+    return (row.start + passed if passed < row.length else MISSING), total
+
+
+@routine
+def draw_unrepresented(state: State, parent: int) -> int:
+    """Retrospective sampling: breaks sticks from the prior until the token takes a child and stops."""
+    while True:
+        child = add_child_urn(state, parent)
+        if math.log(uniform(state.stream)) < state.nodes[child].log_psi:
+            if math.log(uniform(state.stream)) < state.nodes[child].log_nu:
+                return child
+            parent = child
+
+
+@inline
+def draw_topic_below(state: State, node: int) -> int:
+    """A topic at or below the host, weighted by π̂ and by the chance of new tables all the way up."""
+    nodes = state.nodes
+    while True:
+        record = nodes[np.uint64(node)]
+        if record.descend == 0:
+            return node
+        mass = uniform(state.stream) * (record.stop + record.descend * record.below) - record.stop
+        if mass < 0:
+            return node
+        mass /= record.descend
+        child = record.first_child
+        while child != NONE and mass >= nodes[child].lift:
+            mass -= nodes[child].lift
+            child = nodes[child].next_sibling
+        if child != NONE:
+            node = child
+        elif can_add_child(state, node):
+            return draw_unrepresented(state, node)
+        # Otherwise rounding carried the draw past the last child, and it is made again.
+
+
+@inline
+def redraw_token(state: State, token: int, cumulative: np.ndarray) -> float:
+    """Returns the probability of the token's word given all the other tokens."""
+    word = np.int64(state.words[token])
+    remove_token(state, token)
+    host_cell, probability = draw_host(state, word, cumulative)
+    topic = draw_topic_below(state, ROOT if host_cell == MISSING else np.int64(state.cells[host_cell].node))
+    seat_through(state, topic, word, host_cell)
+    assign_token(state, token, topic)
+    return probability
+
+
+@routine
+def redraw_document(state: State, document: int, cumulative: np.ndarray) -> float:
+    log_probability, product = 0.0, 1.0
+    open_document(state, document)
+    for token in range(state.offsets[document], state.offsets[document + 1]):
+        product *= redraw_token(state, token, cumulative)
+        if product < 1e-100:
+            log_probability, product = log_probability + math.log(product), 1.0
+    close_document(state, document)
+    return log_probability + math.log(product)
+
+
+@compiled
+def sweep(state: State) -> float:
+    """Redraws every token. Returns Σ log p(word | all other tokens) along the way."""
+    refresh_tree(state)
+    cumulative = np.empty(len(state.nodes))
+    log_probability, next_refresh = 0.0, 0
+    for document in range(len(state.offsets) - 1):
+        if state.offsets[document] >= next_refresh:
+            prepare_urns(state)
+            next_refresh = state.offsets[document] + TOKENS_PER_NODE_BETWEEN_REFRESHES * state.head[0].n_nodes
+        log_probability += redraw_document(state, document, cumulative)
+    return log_probability
+
+
+def gibbs_step(state: State) -> dict[str, float]:
+    return {"log_predictive": sweep(state)}
+
+
+@compiled
+def _weigh_without_token(state: State, document: int, token: int) -> np.ndarray:
+    refresh_tree(state)
+    prepare_urns(state)
+    open_document(state, document)
+    remove_token(state, token)
+    word, cumulative = np.int64(state.words[token]), np.empty(len(state.nodes))
+    total = draw_host(state, word, cumulative)[1]
+    return np.append(cumulative[: state.rows[word].length], total) / total
+
+
+def token_conditional(state: State, token: int) -> tuple[Draw, dict[Path, float], dict[Path, float]]:
+    """What the sweep would draw one token from, read off the very weights that it uses.
+
+    Returns the draw with the token unseated (its entry in `topics` is still the old one), the probability of
+    each represented topic, and that of each node's unrepresented children with their descendants.
+    """
+    state = copy_state(state)
+    document = int(np.searchsorted(state.offsets, token, side="right")) - 1
+    hosts = np.diff(_weigh_without_token(state, document, token), prepend=0.0)
+    row = state.rows[state.words[token]]
+    arriving = dict(
+        zip(state.cells["node"][row.start : row.start + row.length].tolist(), hosts, strict=False)
+    )
+    arriving[ROOT] = arriving.get(ROOT, 0.0) + hosts[-1]
+    topics, unrepresented, per_lift = {}, {}, {NONE: 0.0}
+    for slot, path in paths_of_slots(state).items():
+        node = state.nodes[slot]
+        mass = (arriving.get(slot, 0.0) + per_lift[node.parent] * node.lift) / (
+            node.stop + node.descend * node.below
+        )
+        per_lift[slot] = mass * node.descend
+        topics[path], unrepresented[path] = float(mass * node.stop), float(per_lift[slot] * node.b_rest)
+    return draw_from_state(state), topics, unrepresented

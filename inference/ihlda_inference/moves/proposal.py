@@ -1,0 +1,98 @@
+"""Metropolis–Hastings for moves on the tree: propose in place, then keep or roll back."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from ihlda_inference.compiling import compiled
+from ihlda_inference.counts import Histograms, count_documents
+from ihlda_inference.nodes import forget_empty_nodes, refresh_tree
+from ihlda_inference.restaurants import sort_rows, undo_journal
+from ihlda_inference.state import ROOT, State
+from ihlda_inference.stick_fit import touch_subtree
+from ihlda_inference.stream import uniform
+
+
+class Proposal(NamedTuple):
+    """The three factors of an acceptance ratio, as logs."""
+
+    log_target: float
+    """p(sticks, assignments), new over old, on the least representations."""
+    log_words: float
+    """p(words, seating | assignments) / q(seating), new over old."""
+    log_proposal: float
+    """q(reverse) / q(forward) for all but the seating; −inf if there is nothing to propose or no way back."""
+    counts: Histograms
+    """`count_documents` of the proposed state."""
+
+
+class Checkpoint(NamedTuple):
+    head: np.ndarray
+    nodes: np.ndarray
+    levels: np.ndarray
+    topics: np.ndarray
+
+
+@compiled
+def prepare(state: State) -> Histograms:
+    """Every move starts from the least representation, and ends on one."""
+    refresh_tree(state)
+    forget_empty_nodes(state)
+    return count_documents(state)
+
+
+@compiled
+def begin(state: State) -> Checkpoint:
+    head = state.head[0]
+    head.journal_used = 0
+    return Checkpoint(
+        state.head.copy(), state.nodes[: head.slots_used].copy(), state.levels.copy(), state.topics.copy()
+    )
+
+
+@compiled
+def decide(state: State, checkpoint: Checkpoint, log_ratio: float) -> bool:
+    head = state.head[0]
+    if math.log(uniform(state.stream)) < log_ratio:
+        head.journal_used = -1
+        touch_subtree(state.nodes, ROOT, 0)
+        return True
+    reseated = head.journal_used > 0
+    undo_journal(state)
+    old = checkpoint.head[0]
+    head.n_nodes, head.n_levels, head.slots_used, head.free_slot = (
+        old.n_nodes,
+        old.n_levels,
+        old.slots_used,
+        old.free_slot,
+    )
+    for slot in range(len(checkpoint.nodes)):
+        state.nodes[slot] = checkpoint.nodes[slot]
+    for level in range(len(checkpoint.levels)):
+        state.levels[level] = checkpoint.levels[level]
+    if reseated:
+        sort_rows(state)
+        for token in range(len(state.topics)):
+            state.topics[token] = checkpoint.topics[token]
+    return False
+
+
+@dataclass(frozen=True)
+class TreeMove:
+    """A step that makes `attempts` proposals of one kind, and reports the share that was accepted."""
+
+    name: str
+    propose: Callable[[State, Histograms], Proposal]
+    attempts: int = 1
+
+    def __call__(self, state: State) -> dict[str, float]:
+        counts, accepted = prepare(state), 0
+        for _ in range(self.attempts):
+            checkpoint = begin(state)
+            proposal = self.propose(state, counts)
+            if decide(state, checkpoint, proposal.log_target + proposal.log_words + proposal.log_proposal):
+                counts, accepted = proposal.counts, accepted + 1
+        return {f"accept_{self.name}": accepted / self.attempts}

@@ -1,0 +1,62 @@
+"""NUTS's diagonal mass matrix, from the current counts.
+
+A mass matrix adapted once would be wrong as soon as a move reorders the topics. This one is a function of the
+discrete state and of reference hyperparameters, never of the point that NUTS starts from, so the step stays exact.
+"""
+
+import math
+
+import numpy as np
+
+from ihlda_inference.compiling import compiled, routine
+from ihlda_inference.counts import Histograms
+from ihlda_inference.hyperpriors import DISCOUNT, THETA, A, B
+from ihlda_inference.density import log_seating
+from ihlda_inference.state import State
+from ihlda_inference.stick_slice import concentration_conditional
+
+GUMBEL_VARIANCE = math.pi**2 / 6
+NUDGE = 0.05
+
+
+def stick_variances(take: np.ndarray, leave: np.ndarray) -> np.ndarray:
+    """Of Beta(1 + take, leave) in Gumbel coordinates, by the delta method; the prior's if no token passes."""
+    first, second = 1 + take, np.maximum(leave, 1e-3)
+    variance = first / (second * np.log1p(first / second) ** 2 * (first + second))
+    return np.where(leave > 0, np.minimum(variance, GUMBEL_VARIANCE), GUMBEL_VARIANCE)
+
+
+@routine
+def _log_likelihood(state: State, counts: Histograms, kind: int, level: int, value: float) -> float:
+    if kind == DISCOUNT:
+        state.levels[level].discount = value
+    elif kind == THETA:
+        state.levels[level].theta = value
+    else:
+        return concentration_conditional(state, counts, kind, value)
+    return log_seating(state, counts, level)
+
+
+@routine
+def _curvature(state: State, counts: Histograms, kind: int, level: int, value: float) -> float:
+    """Of the log-likelihood, along the logit of a discount and the log of anything else."""
+    total = 0.0
+    for nudge, weight in ((NUDGE, 1.0), (-NUDGE, 1.0), (0.0, -2.0)):  # 0 last, which restores the value
+        nudged = value * math.exp(nudge)
+        total += weight * _log_likelihood(
+            state, counts, kind, level, nudged / (nudged + 1 - value) if kind == DISCOUNT else nudged
+        )
+    return abs(total) / (NUDGE * NUDGE)
+
+
+@compiled
+def hyperparameter_curvatures(
+    state: State, counts: Histograms, tables: Histograms
+) -> tuple[float, float, np.ndarray, np.ndarray]:
+    """For a, b, d and θ, at the state's own sticks and hyperparameters."""
+    head = state.head[0]
+    discount, theta = np.empty(head.n_levels), np.empty(head.n_levels)
+    for level in range(1, head.n_levels + 1):
+        discount[level - 1] = _curvature(state, tables, DISCOUNT, level, state.levels[level].discount)
+        theta[level - 1] = _curvature(state, tables, THETA, level, state.levels[level].theta)
+    return _curvature(state, counts, A, 0, head.a), _curvature(state, counts, B, 0, head.b), discount, theta

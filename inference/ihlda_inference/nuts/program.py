@@ -1,0 +1,157 @@
+"""One NUTS transition of a collapsed program, compiled by JAX."""
+
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cached_property, partial
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import numpyro.util
+from jax.flatten_util import ravel_pytree
+from numpyro import handlers
+from numpyro.distributions.transforms import biject_to
+from numpyro.infer.hmc import hmc
+from numpyro.infer.initialization import init_to_mean
+from numpyro.infer.util import log_density
+
+from ihlda_models.collapsed import Counts, Histogram
+from ihlda_models.errors import InputError
+from ihlda_models.spec import HYPERPARAMETERS, ModelSpec
+
+Model = Callable[[ModelSpec, Counts], Any]
+Values = dict[str, Any]
+
+MOST_DOUBLINGS = 6  # the counts change before the next transition, so longer trajectories gain little
+
+_tracing = threading.RLock()  # NumPyro keeps one stack of handlers for all threads
+
+
+@contextmanager
+def _tracing_alone() -> Iterator[None]:
+    """In float64, and with NumPyro's loops compiled even when the caller runs `MCMC` eagerly."""
+    with _tracing, jax.enable_x64(True):
+        eager = numpyro.util._DISABLE_CONTROL_FLOW_PRIM
+        numpyro.util._DISABLE_CONTROL_FLOW_PRIM = False
+        try:
+            yield
+        finally:
+            numpyro.util._DISABLE_CONTROL_FLOW_PRIM = eager
+
+
+def stick_sites(spec: ModelSpec) -> dict[str, tuple[np.ndarray, tuple[int, ...]]]:
+    """For each site of sticks, the nodes that it covers and its shape."""
+    tree = spec.tree
+    sites = {"nu_gumbel": (np.arange(tree.inner_size), (tree.inner_size,))}
+    for level, width in enumerate(tree.widths, start=2):
+        nodes = np.flatnonzero(tree.has_free_psi & (tree.levels == level))
+        sites[f"psi_gumbel_{level}"] = (nodes, (tree.level_sizes[level - 2], width - 1))  # type: ignore[assignment]
+    return {name: site for name, site in sites.items() if len(site[0])}
+
+
+def to_position(site: Values, value: Any, centred: Values) -> Any:
+    """NUTS's coordinate for a site's value. A stick that is not `centred` is measured from its prior mean."""
+    if site["name"] in centred:
+        return value - jnp.where(centred[site["name"]], 0.0, site["fn"].mean)
+    return biject_to(site["fn"].support).inv(value)
+
+
+def from_position(site: Values, position: Any, centred: Values) -> tuple[Any, Any]:
+    """The inverse of `to_position`, and the log of its Jacobian."""
+    if site["name"] in centred:
+        return position + jnp.where(centred[site["name"]], 0.0, site["fn"].mean), 0.0
+    transform = biject_to(site["fn"].support)
+    value = transform(position)
+    return value, jnp.sum(transform.log_abs_det_jacobian(position, value))
+
+
+def _is_latent(site: Values) -> bool:
+    return site["type"] == "sample" and not site["is_observed"]
+
+
+class Program:
+    """A collapsed program for one model specification, with its compiled transitions."""
+
+    def __init__(self, model: Model, spec: ModelSpec) -> None:
+        self.model, self.spec = model, spec
+        self.stick_sites = stick_sites(spec)
+        self._transitions: dict[tuple[int, ...], Callable[..., Any]] = {}
+
+    @cached_property
+    def first_trace(self) -> Values:
+        """The program's sites, with no data and each latent value at its prior mean."""
+        nothing = Histogram(np.zeros(1, int), np.ones(1), np.zeros(1))
+        no_customers = np.zeros(self.spec.tree.size)
+        with _tracing_alone():
+            model = handlers.substitute(handlers.seed(self.model, 0), substitute_fn=init_to_mean)
+            trace = handlers.trace(model).get_trace(
+                self.spec, Counts(*[nothing] * 4, no_customers, no_customers)
+            )
+        for name in (*HYPERPARAMETERS, *self.stick_sites):
+            if name not in trace:
+                raise InputError(
+                    f"model must be a variant of collapsed_model, but it has no site named {name!r}"
+                )
+        for name, site in trace.items():
+            if _is_latent(site) and site["fn"].support.is_discrete:
+                raise InputError(f"model has a discrete site, {name!r}, which NUTS cannot sample")
+        return trace
+
+    @cached_property
+    def latent_sites(self) -> list[str]:
+        return [name for name, site in self.first_trace.items() if _is_latent(site)]
+
+    def _run(self, position: Values, centred: Values, counts: Counts) -> tuple[Any, Values]:
+        """The potential energy at a position, and the values that it stands for."""
+        log_jacobians = []
+
+        def value_at(site: Values) -> Any:
+            if site["type"] != "sample" or site["name"] not in position:
+                return None
+            value, log_jacobian = from_position(site, position[site["name"]], centred)
+            log_jacobians.append(log_jacobian)
+            return value
+
+        log_joint, trace = log_density(
+            handlers.substitute(self.model, substitute_fn=value_at), (self.spec, counts), {}, {}
+        )
+        wanted = {*HYPERPARAMETERS, *self.stick_sites, *position}
+        return -log_joint - sum(log_jacobians), {name: trace[name]["value"] for name in wanted}
+
+    def _transition(
+        self, values: Values, centred: Values, variances: Values, counts: Counts, step_size: Any, seed: Any
+    ) -> tuple[Values, Any]:
+        trace = handlers.trace(handlers.substitute(self.model, values)).get_trace(self.spec, counts)
+        position = {name: to_position(trace[name], values[name], centred) for name in values}
+        variances = {
+            name: jnp.broadcast_to(variances.get(name, 1.0), position[name].shape) for name in position
+        }
+        start, unravel = ravel_pytree(position)
+        run = partial(self._run, centred=centred, counts=counts)
+        # Built anew from the current counts, so NUTS never reuses an energy or gradient from before a sweep.
+        init, sample = hmc(lambda point: run(unravel(point))[0], algo="NUTS")
+        state = init(
+            start,
+            num_warmup=0,
+            step_size=step_size,
+            inverse_mass_matrix=ravel_pytree(variances)[0],
+            adapt_step_size=False,
+            adapt_mass_matrix=False,
+            max_tree_depth=MOST_DOUBLINGS,
+            rng_key=jax.random.key(seed),
+        )
+        state = sample(state)
+        return run(unravel(state.z))[1], jnp.array([state.accept_prob, state.diverging, state.num_steps])
+
+    def transition(self, *arguments: Any) -> tuple[Values, np.ndarray]:
+        """`_transition`, compiled once for each padded size of the counts. Returns (values, statistics)."""
+        sizes = tuple(len(histogram.times) for histogram in arguments[3][:4])
+        if sizes not in self._transitions:
+            with _tracing_alone():
+                if sizes not in self._transitions:
+                    self._transitions[sizes] = jax.jit(self._transition).lower(*arguments).compile()
+        with jax.enable_x64(True):
+            values, statistics = self._transitions[sizes](*arguments)
+            return {name: np.asarray(value) for name, value in values.items()}, np.asarray(statistics)

@@ -1,0 +1,143 @@
+"""Where a chain starts. Each document gets a path down the tree, and each token a random level of it."""
+
+import threading
+import warnings
+
+import numpy as np
+from scipy import sparse
+
+from ihlda_inference.compiling import compiled
+from ihlda_inference.convert import represent_paths, set_hyperparameters
+from ihlda_inference.counts import count_documents
+from ihlda_inference.hyperpriors import N_QUANTILES, prior_quantiles
+from ihlda_inference.nodes import refresh_tree
+from ihlda_inference.restaurants import seat
+from ihlda_inference.state import State
+from ihlda_inference.stick_fit import fit_all_sticks
+from ihlda_inference.storage import DEFAULT_MAX_NODES, apply_step, empty_state
+from ihlda_inference.stream import new_stream
+from ihlda_models.draw import Documents
+from ihlda_models.spec import HYPERPARAMETERS, ModelSpec
+from ihlda_models.tree import Path
+
+STARTS = ("clusters", "random")
+SVD_DIMENSIONS = 100
+DOCUMENTS_PER_CHILD = 8  # fewer, and a starting topic is little more than one document's words
+UNBOUNDED_START_WIDTHS = (6, 5, 3, 2)  # by level, the last repeating
+UNBOUNDED_START_DEPTH = 3
+
+_one_at_a_time = threading.Lock()  # the limit on BLAS threads is process-wide
+
+
+def start_state(
+    spec: ModelSpec,
+    documents: Documents,
+    init: str,
+    seed: np.random.SeedSequence,
+    max_nodes: int = DEFAULT_MAX_NODES,
+) -> State:
+    rng = np.random.default_rng(seed)
+    features = embed(word_counts(documents), rng) if init == "clusters" else None
+    paths = document_paths(spec, len(documents), features, rng)
+    hyperparameters = {name: _starting_value(spec, name, rng) for name in HYPERPARAMETERS}
+    state = empty_state(spec, documents, new_stream(int(rng.integers(2**63))), max_nodes)
+    set_hyperparameters(state, hyperparameters)
+    token_fractions = rng.random(len(documents.words))
+    return apply_step(state, lambda fresh: place_tokens(fresh, paths, token_fractions))[0]
+
+
+def _starting_value(spec: ModelSpec, name: str, rng: np.random.Generator) -> float | tuple[float, ...]:
+    """A draw from the middle half of the prior."""
+    if name in spec.fixed:
+        return spec.fixed[name]
+    return prior_quantiles(spec, name)[rng.integers(N_QUANTILES // 4, 3 * N_QUANTILES // 4)]
+
+
+def word_counts(documents: Documents) -> sparse.csr_matrix:
+    shape = (len(documents), documents.n_words)
+    counts = sparse.csr_matrix(
+        (np.ones(len(documents.words)), documents.words, documents.offsets), shape, copy=True
+    )
+    counts.sum_duplicates()
+    return counts
+
+
+def embed(counts: sparse.csr_matrix, rng: np.random.Generator) -> np.ndarray:
+    """Unit vectors from sublinear tf-idf and a truncated SVD."""
+    from sklearn.feature_extraction.text import TfidfTransformer
+    from sklearn.preprocessing import normalize
+    from sklearn.utils.extmath import randomized_svd
+    from threadpoolctl import threadpool_limits
+
+    weights = TfidfTransformer(sublinear_tf=True).fit_transform(counts)
+    with _one_at_a_time, threadpool_limits(1):  # sums in a fixed order, whatever the number of cores
+        rank = min(SVD_DIMENSIONS, *weights.shape)
+        left, values, _ = randomized_svd(weights, rank, n_iter=3, random_state=int(rng.integers(2**31)))
+    return normalize(left * values)
+
+
+def _k_means(features: np.ndarray, n_groups: int, rng: np.random.Generator) -> np.ndarray:
+    from sklearn.cluster import KMeans
+    from sklearn.exceptions import ConvergenceWarning
+    from threadpoolctl import threadpool_limits
+
+    with _one_at_a_time, threadpool_limits(1), warnings.catch_warnings():
+        warnings.simplefilter(
+            "ignore", ConvergenceWarning
+        )  # repeated documents leave a group empty: harmless
+        return KMeans(n_groups, n_init=4, random_state=int(rng.integers(2**31))).fit_predict(features)
+
+
+def document_paths(
+    spec: ModelSpec, n_documents: int, features: np.ndarray | None, rng: np.random.Generator
+) -> list[Path]:
+    """Splits the documents recursively: by k-means of their features, or at random if there are none."""
+    paths: list[Path] = [()] * n_documents
+    pending: list[tuple[Path, np.ndarray]] = [((), np.arange(n_documents))]
+    while pending:
+        path, members = pending.pop()
+        for member in members:
+            paths[member] = path
+        n_groups = _starting_width(spec, len(path) + 1, len(members))
+        if n_groups > 0:
+            random = features is None or n_groups == 1
+            groups = (
+                rng.integers(n_groups, size=len(members))
+                if random
+                else _k_means(features[members], n_groups, rng)
+            )  # type: ignore[index]
+            sizes = np.bincount(groups)
+            largest_first = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
+            pending += [
+                ((*path, child), members[groups == group]) for child, group in enumerate(largest_first)
+            ]
+    return paths
+
+
+def _starting_width(spec: ModelSpec, level: int, n_documents: int) -> int:
+    if level >= (spec.depth or UNBOUNDED_START_DEPTH):
+        return 0
+    width = spec.width_below(level) or UNBOUNDED_START_WIDTHS[min(level, len(UNBOUNDED_START_WIDTHS)) - 1]
+    affordable = n_documents // DOCUMENTS_PER_CHILD
+    if level > 2 and affordable < 2:
+        return 0
+    return min(width, n_documents, max(affordable, 2))
+
+
+def place_tokens(state: State, paths: list[Path], token_fractions: np.ndarray) -> None:
+    """Fills an empty state. A token goes that fraction of the way down its document's path."""
+    refresh_tree(state)
+    slots = represent_paths(state, sorted(set(paths)))
+    for path, start, end in zip(paths, state.offsets[:-1], state.offsets[1:], strict=True):
+        on_the_way = np.array([slots[path[:steps]] for steps in range(len(path) + 1)])
+        state.topics[start:end] = on_the_way[(token_fractions[start:end] * len(on_the_way)).astype(int)]
+    seat_all_tokens(state)
+    fit_all_sticks(state, count_documents(state))
+
+
+@compiled
+def seat_all_tokens(state: State) -> None:
+    for token in range(len(state.words)):
+        topic = np.int64(state.topics[token])
+        seat(state, topic, np.int64(state.words[token]))
+        state.nodes[topic].tokens += 1
