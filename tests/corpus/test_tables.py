@@ -41,7 +41,7 @@ SAVED_AS = {
     "empty rows": lambda r: as_csv(r).replace("008", ",,,\n\n008") + ",,,\n",
     "header case": lambda r: as_csv(r).replace("id,label,text", " ID,Label , TEXT"),
     "repeated header": lambda r: as_csv(r[:1]) + as_csv(r[1:]),
-    "trailing delimiter": lambda r: as_csv(r, lineterminator=",\n"),
+    "trailing delimiter": lambda r: as_csv(r, lineterminator="\r\n").replace("\r\n", ",\n"),
     "protected zeros": lambda r: as_csv(r).replace("007", '="007"'),
     "whole floats": lambda r: as_csv(r).replace("2004", "2004.0"),
 }
