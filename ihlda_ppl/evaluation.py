@@ -93,9 +93,16 @@ def evaluate(
     return {name: None if pd.isna(scores.get(name)) else scores[name] for name in SCORES}
 
 
-def format_score(value: float | None) -> str:
-    if value is None:
-        return "n/a"
+def format_scores(scores: Mapping[str, Any]) -> str:
+    """The result of `evaluate` as lines of name, value and meaning, without the scores that do not apply."""
+    return "\n".join(
+        f"{name:<24}{format_score(value):>10}  {SCORES[name]}"
+        for name, value in scores.items()
+        if value is not None
+    )
+
+
+def format_score(value: float) -> str:
     return f"{value:,}" if isinstance(value, int) else f"{value:,.1f}" if value >= 10 else f"{value:.3f}"
 
 

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from ihlda_models.spec import require_count
+from ihlda_models.tree import topic_path
 from ihlda_ppl.metrics import MIN_TOKENS, parent_rows
 from ihlda_ppl.views.text import counted, percent, printable
 from ihlda_ppl.views.words import top_words
@@ -19,6 +20,14 @@ if TYPE_CHECKING:
     from ihlda_ppl.result import Fit, Tables
 
 LONGEST_WORD = 40
+MOST_DRAWN = 300
+"""Topics in a figure or a notebook cell, unless `min_tokens` is given."""
+COLOURS = (
+    *("#2f6fb5", "#c9561b", "#23875a", "#a8449b", "#9a7400"),
+    *("#12859b", "#c23b52", "#6a5acd", "#66801c", "#8a5a44"),
+)
+"""One for each top branch, in turn. All are dark enough for text on white."""
+ROOT_COLOUR = "#566070"
 
 
 @dataclass
@@ -35,6 +44,15 @@ class Node:
     folded: int
     """Hidden topics whose nearest shown ancestor this is."""
     children: list[Node] = field(default_factory=list)
+
+    @property
+    def colour(self) -> str:
+        return branch_colour(self.id)
+
+    @property
+    def name(self) -> str:
+        """The id, with the number of topics folded away below it."""
+        return self.id + (f" (+{self.folded:,})" if self.folded else "")
 
     def walk(self) -> Iterator[Node]:
         """This topic and those below it, in tree order."""
@@ -56,15 +74,20 @@ def outline(
     level: int | None = None,
     words: int = 8,
     by: str = "distinctive",
+    most: int | None = None,
 ) -> Outline:
     """The tree without the subtrees under `min_tokens` tokens and the topics below `level`.
 
     `min_tokens=None` is 100, or 1% of the tokens if that is less, so that a small corpus still shows a tree.
+    It is raised until no more than `most` topics are left.
     """
     topics = fit.topics
     total = int(topics["tokens"].sum())
     if min_tokens is None:
         min_tokens = min(MIN_TOKENS, math.ceil(total / 100))
+        sizes = topics["subtree_tokens"].iloc[np.unique(nearest_kept(topics, level, min_tokens))]
+        if most is not None and len(sizes) > most:
+            min_tokens = int(sizes.nlargest(most + 1).iloc[-1]) + 1
     owners = nearest_kept(topics, level, min_tokens)
     members = np.bincount(owners, minlength=len(topics))
     word_lists = top_words(fit, words, by).to_numpy()
@@ -93,6 +116,11 @@ def outline(
         if hidden.any()
     ]
     return Outline(nodes[topics.index[0]], notes)
+
+
+def branch_colour(topic: str) -> str:
+    path = topic_path(topic)
+    return COLOURS[path[0] % len(COLOURS)] if path else ROOT_COLOUR
 
 
 def nearest_kept(topics: pd.DataFrame, level: int | None, min_tokens: int | None) -> np.ndarray:

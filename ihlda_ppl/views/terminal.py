@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import textwrap
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from rich.cells import cell_len
 
 from ihlda_ppl.views.outline import Node, outline
-from ihlda_ppl.views.text import percent
+from ihlda_ppl.views.text import counted, percent, printable, word_separator
+from ihlda_ppl.views.words import RANKINGS
 
 if TYPE_CHECKING:
     from ihlda_ppl.result import Fit, Tables
@@ -35,8 +36,7 @@ def format_tree(
     shown = outline(fit, min_tokens, level, words, by)
     rows = [("topic", "subtree", "tokens", [f"{by} words"])]
     for lead, node in _branches(shown.root):
-        name = lead + node.id + (f" (+{node.folded:,})" if node.folded else "")
-        rows.append((name, percent(node.subtree_share), f"{node.tokens:,}", node.words))
+        rows.append((lead + node.name, percent(node.subtree_share), f"{node.tokens:,}", node.words))
     name_width = max(len(row[0]) for row in rows)
     count_width = max(len(row[2]) for row in rows)
     lines = [
@@ -47,6 +47,25 @@ def format_tree(
     return "\n".join([*lines, "", *notes] if notes else lines)
 
 
+def format_topic(record: dict[str, Any], width: int | None = None) -> str:
+    """One of `topic_records`: the topic's size, both lists of words, and its documents."""
+    place = f"level {record['level']}" + (f", under {record['parent']}" if record["parent"] else "")
+    size = f"{counted(record['tokens'], 'token')} of its own, {record['subtree_tokens']:,} in its subtree"
+    lines = [f"{record['id']} ({place}): {size}", ""]
+    for by in RANKINGS:
+        words = [printable(entry["word"]) for entry in record[f"{by}_words"]]
+        lines.append(f"{by + ':':<13}{word_separator(words).join(words)}")
+    for document in record["documents"]:
+        name = printable(document["id"]) + (
+            f" [{printable(label)}]" if (label := document.get("label")) else ""
+        )
+        lines += ["", f"{name}: {percent(document['share'])} of {counted(document['tokens'], 'token')}"]
+        lines.append(
+            textwrap.indent(textwrap.fill(printable(document["excerpt"]), max(width or 100, 20) - 2), "  ")
+        )
+    return "\n".join(lines)
+
+
 def _branches(node: Node, lead: str = "", indent: str = "") -> Iterator[tuple[str, Node]]:
     yield lead, node
     for child in node.children:
@@ -55,7 +74,7 @@ def _branches(node: Node, lead: str = "", indent: str = "") -> Iterator[tuple[st
 
 
 def _with_words(line: str, words: list[str], width: int | None) -> str:
-    separator = ", " if any(" " in word for word in words) else " "
+    separator = word_separator(words)
     line += " " + words[0]
     for word in words[1:]:
         if width is not None and cell_len(line + separator + word) > width:

@@ -24,3 +24,8 @@ def counted(n: int, noun: str) -> str:
 
 def percent(share: float) -> str:
     return "<0.1%" if 0 < share < 0.0005 else f"{share:.1%}"
+
+
+def word_separator(words: list[str]) -> str:
+    """A space, unless some word is a phrase."""
+    return ", " if any(" " in word for word in words) else " "

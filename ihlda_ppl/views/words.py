@@ -20,8 +20,8 @@ RANKINGS = ("probable", "distinctive")
 def top_words(fit: Fit | Tables, n: int = 10, by: str = "probable") -> pd.DataFrame:
     """The first `n` words of each topic: topics × ranks, counted from 1.
 
-    `by="probable"` ranks by p(w | topic). `by="distinctive"` ranks by p(w | topic) · log(p(w | topic) / p(w)),
-    the word's part in the topic's divergence from the whole corpus, which demotes words common everywhere.
+    `by="probable"` ranks by p = p(w | topic). `by="distinctive"` ranks by p · log(p / p(w)), the word's part
+    in the topic's divergence from the whole corpus, which demotes words that are common everywhere.
     """
     ranked = _ranked_ids(fit, n, by)
     words = fit.topic_word.columns.to_numpy(object)[ranked]

@@ -1,0 +1,60 @@
+"""`ihlda show`."""
+
+from __future__ import annotations
+
+import json
+import shutil
+import sys
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from ihlda_models.errors import InputError
+from ihlda_ppl.cli.view_options import AsJson, Documents, Level, MinTokens, Run, Words
+
+if TYPE_CHECKING:
+    from ihlda_ppl.result import Fit
+
+
+def show(
+    run: Run,
+    topic: Annotated[str | None, typer.Argument(help="A topic id, such as T1.2, to show in full.")] = None,
+    level: Level = None,
+    min_tokens: MinTokens = None,
+    words: Words = 8,
+    by: Annotated[
+        str, typer.Option(help="Rank the tree's words by: distinctive or probable.")
+    ] = "distinctive",
+    documents: Documents = 5,
+    as_json: AsJson = False,
+) -> None:
+    """Print a run's tree, or one topic's words and documents."""
+    from ihlda_ppl import load
+    from ihlda_ppl.views.outline import outline
+    from ihlda_ppl.views.records import topic_records
+    from ihlda_ppl.views.terminal import format_topic, format_tree
+
+    fit = load(run)
+    width = shutil.get_terminal_size().columns if sys.stdout.isatty() else None
+    if topic is not None:
+        record = _record(fit, topic, words, documents)
+        typer.echo(json.dumps(record, indent=2) if as_json else format_topic(record, width))
+    elif as_json:
+        shown = {node.id: node.folded for node in outline(fit, min_tokens, level, words, by).root.walk()}
+        records = [
+            r | {"folded": shown[r["id"]]} for r in topic_records(fit, words, documents) if r["id"] in shown
+        ]
+        typer.echo(json.dumps({"topics": records}, indent=2))
+    else:
+        typer.echo(format_tree(fit, min_tokens, level, words, by, width))
+        for note in fit.truncation_notes():
+            typer.echo(note, err=True)
+
+
+def _record(fit: Fit, topic: str, words: int, documents: int) -> dict[str, Any]:
+    from ihlda_ppl.corpus.documents import listed
+    from ihlda_ppl.views.records import topic_records
+
+    if topic not in fit.topics.index:
+        raise InputError(f"the run has no topic {topic!r}; it has {listed(fit.topics.index, 5)}")
+    return topic_records(fit, words, documents)[fit.topics.index.get_loc(topic)]

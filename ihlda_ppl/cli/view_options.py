@@ -1,0 +1,20 @@
+"""Arguments that the commands which read a run have in common."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+Run = Annotated[Path, typer.Argument(metavar="RUN", help="The folder of a run.")]
+Level = Annotated[int | None, typer.Option(help="Fold away topics below this level. The root is level 1.")]
+MinTokens = Annotated[
+    int | None,
+    typer.Option(
+        help="Fold away subtrees with fewer tokens; 0 shows all. Default: 100, less if the corpus is tiny."
+    ),
+]
+Words = Annotated[int, typer.Option(help="Words to list for each topic.")]
+Documents = Annotated[int, typer.Option(help="Documents to list for each topic.")]
+Chain = Annotated[int | None, typer.Option(help="Chain, counted from 0. Default: the run's best.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+Force = Annotated[bool, typer.Option("--force", help="Replace files that exist.")]

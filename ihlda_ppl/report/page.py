@@ -1,0 +1,125 @@
+"""Gathers what the report says, and fills in its template."""
+
+from __future__ import annotations
+
+import base64
+import io
+import json
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import jinja2
+import numpy as np
+import pandas as pd
+from markupsafe import Markup
+
+from ihlda_ppl.evaluation import SCORES, evaluate, format_score
+from ihlda_ppl.outputs import staged
+from ihlda_ppl.views import prevalence
+from ihlda_ppl.views.outline import outline
+from ihlda_ppl.views.records import topic_records
+from ihlda_ppl.views.text import counted, percent, printable
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from ihlda_ppl.result import Fit
+
+_MOST_TOPICS = 1000
+_MOST_OPEN = 60
+_MOST_LABELS = 30
+_MOST_BRANCHES = 20
+
+
+def write_report(
+    fit: Fit,
+    path: str | PathLike,
+    *,
+    title: str = "Topic tree",
+    min_tokens: int | None = None,
+    level: int | None = None,
+    words: int = 15,
+    documents: int = 5,
+    force: bool = False,
+) -> Path:
+    """Writes the tree, its scores, the diagnostics and the settings as one HTML file that needs no network.
+
+    Args:
+        min_tokens, level: As in `format_tree`, but the default `min_tokens` also rises until at most 1,000
+            topics are left.
+        words, documents: How many to list for each topic. The search box looks through these words.
+        force: Replace the file if it exists.
+    """
+    path = Path(path)
+    shown = outline(fit, min_tokens, level, words, "distinctive", _MOST_TOPICS)
+    nodes = list(shown.root.walk())
+    records = {record["id"]: record for record in topic_records(fit, words, documents)}
+    with staged(path.parent, [path.name], force) as scratch:
+        diagnosis = fit.diagnose()
+        page = _template().render(
+            title=title,
+            fit=fit,
+            corpus=fit.corpus,
+            tree=shown,
+            nodes=nodes,
+            records=records,
+            all_open=len(nodes) <= _MOST_OPEN,
+            branches=(
+                branches := sorted(shown.root.children, key=lambda n: -n.subtree_tokens)[:_MOST_BRANCHES]
+            ),
+            labels=_label_rows(fit, [branch.id for branch in branches]),
+            scores=[
+                (name, value, SCORES[name]) for name, value in evaluate(fit).items() if value is not None
+            ],
+            diagnosis=diagnosis,
+            stability=diagnosis.stability.to_dict("index"),
+            plots=_diagnostic_plots(fit),
+            settings=json.dumps(fit.describe(), indent=2, ensure_ascii=False).split("\n"),
+        )
+        (scratch / path.name).write_text(page, encoding="utf-8")
+    return path
+
+
+def _template() -> jinja2.Template:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__),
+        autoescape=True,
+        finalize=lambda value: value if isinstance(value, Markup) else printable(value),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters.update(counted=counted, percent=percent, score=format_score, number=_number)
+    return environment.get_template("report.html")
+
+
+def _number(value: Any) -> str:
+    if pd.isna(value):
+        return "n/a"
+    return f"{value:,.0f}" if abs(value) >= 100 or value == int(value) else f"{value:.3g}"
+
+
+def _label_rows(fit: Fit, branches: list[str]) -> list[tuple[str, int, list[float]]]:
+    """The commonest labels, each with its number of documents and its prevalence in these branches."""
+    if fit.corpus.labels is None or not branches:
+        return []
+    sizes = pd.Series(fit.corpus.labels).value_counts().head(_MOST_LABELS)
+    table = prevalence(fit, "label", level=2).reindex(sizes.index)[branches]
+    order = np.argsort(table.to_numpy().argmax(axis=1), kind="stable")  # brings out the diagonal
+    return [(table.index[row], int(sizes.iloc[row]), table.iloc[row].tolist()) for row in order]
+
+
+def _diagnostic_plots(fit: Fit) -> dict[str, str]:
+    from ihlda_ppl.diagnostics.plots import plot_rank, plot_trace
+
+    return {"Traces": _png(plot_trace(fit)), "Ranks": _png(plot_rank(fit))}
+
+
+def _png(figure: Figure) -> str:
+    from matplotlib import pyplot
+
+    image = io.BytesIO()
+    figure.savefig(image, format="png", dpi=110, bbox_inches="tight")
+    pyplot.close(figure)
+    return base64.b64encode(image.getvalue()).decode()

@@ -1,0 +1,42 @@
+"""The tree in Graphviz's DOT language."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from ihlda_ppl.views.outline import outline
+from ihlda_ppl.views.text import percent, word_separator
+
+if TYPE_CHECKING:
+    from ihlda_ppl.result import Fit, Tables
+
+_WORDS_A_LINE = 3
+
+
+def to_dot(
+    fit: Fit | Tables,
+    min_tokens: int | None = None,
+    level: int | None = None,
+    words: int = 6,
+    by: str = "distinctive",
+) -> str:
+    """The tree for Graphviz, its nodes named by topic id. The arguments are those of `format_tree`."""
+    shown = outline(fit, min_tokens, level, words, by)
+    lines = [
+        f'graph [rankdir=LR, nodesep=0.1, fontname="Helvetica", fontsize=10, label={_label(shown.notes)}]',
+        'node [shape=box, style="rounded,filled", fontname="Helvetica", fontsize=10]',
+        "edge [arrowhead=none]",
+    ]
+    for node in shown.root.walk():
+        starts = range(0, len(node.words), _WORDS_A_LINE)
+        rows = [word_separator(node.words).join(node.words[i : i + _WORDS_A_LINE]) for i in starts]
+        label = _label([f"{node.name}  {percent(node.subtree_share)}", *rows])
+        lines.append(f'"{node.id}" [label={label}, color="{node.colour}", fillcolor="{node.colour}14"]')
+        lines += [f'"{node.id}" -> "{child.id}" [color="{child.colour}"]' for child in node.children]
+    return "digraph topics {\n" + "".join(f"  {line};\n" for line in lines) + "}\n"
+
+
+def _label(rows: list[str]) -> str:
+    # Graphviz expands backslash escapes and HTML entities even in a plain quoted label.
+    escapes = str.maketrans({"\\": "\\\\", '"': '\\"', "&": "&amp;"})
+    return '"' + "".join(row.translate(escapes) + "\\l" for row in rows) + '"'

@@ -1,0 +1,51 @@
+"""The tree as a Matplotlib figure."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from ihlda_models.errors import InputError
+from ihlda_models.spec import require_count
+from ihlda_ppl.views.outline import MOST_DRAWN, outline
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from ihlda_ppl.result import Fit, Tables
+
+TOPIC_LIMIT = 1500
+
+
+def plot_tree(
+    fit: Fit | Tables,
+    min_tokens: int | None = None,
+    level: int | None = None,
+    words: int = 6,
+    by: str = "distinctive",
+    columns: int | None = None,
+    figure: Figure | None = None,
+) -> Figure:
+    """Draws the tree. The type keeps its size and the figure grows, so labels never overlap.
+
+    Args:
+        min_tokens, level, words, by: As in `format_tree`, but the default `min_tokens` also rises until at
+            most 300 topics are left.
+        columns: Set the top branches in this many columns. Default: as many as give a page's proportions.
+        figure: An empty figure to resize and draw on. Default: a new one from pyplot.
+    """
+    from ihlda_ppl.views.drawing import draw_outline
+
+    shown = outline(fit, min_tokens, level, words, by, MOST_DRAWN)
+    if (size := len(list(shown.root.walk()))) > TOPIC_LIMIT:
+        raise InputError(
+            f"a figure holds {TOPIC_LIMIT:,} topics, not {size:,}; raise min_tokens or lower level"
+        )
+    if columns is not None:
+        require_count("columns", columns)
+    if figure is None:
+        from matplotlib import pyplot
+
+        figure = pyplot.figure()
+    caption = f"{by.capitalize()} words of each topic, and its subtree's share of all tokens."
+    draw_outline(figure, shown.root, [caption, *shown.notes], columns)
+    return figure

@@ -1,0 +1,54 @@
+"""The tree as a piece of HTML for a notebook: no script and no style sheet, which viewers strip."""
+
+from __future__ import annotations
+
+from html import escape
+from typing import TYPE_CHECKING
+
+from ihlda_ppl.views.outline import MOST_DRAWN, Node, outline
+from ihlda_ppl.views.text import counted, percent, word_separator
+
+if TYPE_CHECKING:
+    from ihlda_ppl.result import Fit, Tables
+
+_MOST_OPEN = 60
+
+
+def to_html(
+    fit: Fit | Tables,
+    min_tokens: int | None = None,
+    level: int | None = None,
+    words: int = 8,
+    by: str = "distinctive",
+) -> str:
+    """A collapsible tree. The arguments are those of `plot_tree`."""
+    shown = outline(fit, min_tokens, level, words, by, MOST_DRAWN)
+    sizes = (
+        f"{counted(len(fit.topics), 'topic')}, {counted(len(fit.doc_topic), 'document')}, "
+        f"{counted(shown.root.subtree_tokens, 'token')}"
+    )
+    all_open = len(list(shown.root.walk())) <= _MOST_OPEN
+    notes = " ".join([f"{by.capitalize()} words, and each subtree's share of all tokens.", *shown.notes])
+    # The classes keep MathJax away from words with a dollar sign.
+    return (
+        '<div class="tex2jax_ignore mathjax_ignore" style="line-height:1.6">'
+        f"<div><b>ihLDA</b>: {sizes}</div>{_subtree(shown.root, all_open)}"
+        f'<div style="opacity:.7">{escape(notes)}</div></div>'
+    )
+
+
+def _subtree(node: Node, all_open: bool) -> str:
+    words = escape(word_separator(node.words).join(node.words))
+    line = (
+        f'<b style="color:{node.colour}">{node.name}</b> '
+        f'<span style="opacity:.7">{escape(percent(node.subtree_share))}</span> <span>{words}</span>'
+    )
+    if not node.children:
+        return f'<div style="padding-left:1.05em">{line}</div>'
+    children = "".join(_subtree(child, all_open) for child in node.children)
+    return (
+        f"<details{' open' * (all_open or node.level == 1)}>"
+        f'<summary style="display:list-item;cursor:pointer">{line}</summary>'
+        f'<div style="margin-left:.3em;padding-left:1em;border-left:1px solid {node.colour}">{children}</div>'
+        "</details>"
+    )
