@@ -63,9 +63,9 @@ def log_psi_shape(spec: ModelSpec, gamma: Value, parent: Node) -> Value:
     return np.maximum(np.log(gamma) + log_s, LEAST_LOG_SHAPE)
 
 
-def stick_residuals(spec: ModelSpec, draw: Draw) -> tuple[list[Value], list[Value]]:
+def stick_residuals(spec: ModelSpec, draw: Draw, nodes: dict[Path, Node] | None = None) -> tuple[list[Value], list[Value]]:
     """Each free ν̃ and each free ψ̃ less its location: under the prior, independent standard Gumbels."""
-    nodes = base_tree(draw)
+    nodes = nodes or base_tree(draw)
     nu = [draw.nu_gumbel[path] - np.log(draw.alpha) for path in nodes if len(path) + 1 != spec.depth]
     psi = [
         draw.psi_gumbel[path] - log_psi_shape(spec, draw.gamma, nodes[path[:-1]])
@@ -114,9 +114,9 @@ def log_document(draw: Draw, nodes: dict[Path, Node], topics: Sequence[Path]) ->
     return total
 
 
-def log_assignments(documents: Documents, draw: Draw) -> Value:
+def log_assignments(documents: Documents, draw: Draw, nodes: dict[Path, Node] | None = None) -> Value:
     """log p(z | base tree, a, b)"""
-    nodes = base_tree(draw)
+    nodes = nodes or base_tree(draw)
     return sum(
         log_document(draw, nodes, draw.topics[start:end]) for start, end in pairwise(documents.offsets)
     )
