@@ -18,3 +18,4 @@ Documents = Annotated[int, typer.Option(help="Documents to list for each topic."
 Chain = Annotated[int | None, typer.Option(help="Chain, counted from 0. Default: the run's best.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Force = Annotated[bool, typer.Option("--force", help="Replace files that exist.")]
+Vocabulary = Annotated[Path | None, typer.Option(help="The word list of a file of counts (LDA-C or UCI).")]

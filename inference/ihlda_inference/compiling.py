@@ -1,7 +1,6 @@
 """Numba decorators, with a cache that notices when a callee in another file changes."""
 
 import hashlib
-import os
 import re
 from collections.abc import Callable
 from functools import cache
@@ -9,18 +8,14 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-import platformdirs
 from numba.extending import register_jitable
+
+from ihlda_inference.cache import cache_folder
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _PACKAGE = Path(__file__).parent
 _SIBLING_IMPORT = re.compile(r"^from ihlda_inference\.([\w.]+) import", re.MULTILINE)
-
-
-def cache_folder() -> Path:
-    """Where compiled code is kept. It is safe to delete."""
-    return Path(os.environ.get("IHLDA_CACHE_DIR") or platformdirs.user_cache_dir("ihlda-ppl"))
 
 
 @cache

@@ -1,4 +1,4 @@
-"""Between a `State`, which is fast, and a `Draw`, which is readable."""
+"""Reading and writing a state by path and by name, up to a whole `Draw`."""
 
 from collections.abc import Iterable, Mapping
 
@@ -6,22 +6,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ihlda_inference.compiling import compiled
-from ihlda_inference.nodes import child_at, next_node, refresh_tree
-from ihlda_inference.restaurants import add_customer, find_or_open_cell
-from ihlda_inference.state import NONE, ROOT, OutOfRoom, State
-from ihlda_inference.storage import DEFAULT_MAX_NODES, apply_step, empty_state
+from ihlda_inference.nodes import child_at
+from ihlda_inference.snapshot import Snapshot, restore, slots_in_tree_order, take_snapshot
+from ihlda_inference.state import NONE, ROOT, State
+from ihlda_inference.storage import DEFAULT_MAX_NODES
 from ihlda_inference.stream import new_stream
 from ihlda_models.draw import Documents, Draw
 from ihlda_models.spec import LEVEL_HYPERPARAMETERS, SCALAR_HYPERPARAMETERS, ModelSpec
 from ihlda_models.tree import Path
-
-
-@compiled
-def slots_in_tree_order(state: State) -> np.ndarray:
-    slots, node = np.empty(state.head[0].n_nodes, np.int64), ROOT
-    for i in range(len(slots)):
-        slots[i], node = node, next_node(state.nodes, node, ROOT)
-    return slots
 
 
 def paths_of_slots(state: State) -> dict[int, Path]:
@@ -45,20 +37,6 @@ def slots_level_by_level(state: State) -> np.ndarray:
     return slots
 
 
-def get_hyperparameters(state: State) -> dict[str, np.ndarray]:
-    levels = state.levels[1 : state.head["n_levels"][0] + 1]
-    scalars = {name: state.head[name][0] for name in SCALAR_HYPERPARAMETERS}
-    return scalars | {name: levels[name].copy() for name in LEVEL_HYPERPARAMETERS}
-
-
-def set_hyperparameters(state: State, values: Mapping[str, ArrayLike]) -> None:
-    """Takes the hyperparameters among `values`. `refresh_tree` must follow."""
-    levels = state.levels[1 : state.head["n_levels"][0] + 1]
-    for names, records in ((SCALAR_HYPERPARAMETERS, state.head), (LEVEL_HYPERPARAMETERS, levels)):
-        for name in values.keys() & names:
-            records[name] = values[name]
-
-
 @compiled
 def _child_at(state: State, parent: int, position: int) -> int:
     return child_at(state, parent, position)
@@ -74,14 +52,18 @@ def represent_paths(state: State, paths: Iterable[Path]) -> dict[Path, int]:
     return slots
 
 
-@compiled
-def _add_tables(state: State, tables: np.ndarray) -> None:
-    for i in range(len(tables)):
-        node, word, size = tables[i, 0], tables[i, 1], tables[i, 2]
-        cell = find_or_open_cell(state, node, word)
-        table = np.int64(state.cells[cell].tables)
-        for _ in range(size):
-            add_customer(state, cell, word, table)
+def get_hyperparameters(state: State) -> dict[str, np.ndarray]:
+    levels = state.levels[1 : state.head["n_levels"][0] + 1]
+    scalars = {name: state.head[name][0] for name in SCALAR_HYPERPARAMETERS}
+    return scalars | {name: levels[name].copy() for name in LEVEL_HYPERPARAMETERS}
+
+
+def set_hyperparameters(state: State, values: Mapping[str, ArrayLike]) -> None:
+    """Takes the hyperparameters among `values`. `refresh_tree` must follow."""
+    levels = state.levels[1 : state.head["n_levels"][0] + 1]
+    for names, records in ((SCALAR_HYPERPARAMETERS, state.head), (LEVEL_HYPERPARAMETERS, levels)):
+        for name in values.keys() & names:
+            records[name] = values[name]
 
 
 def state_from_draw(
@@ -91,45 +73,34 @@ def state_from_draw(
     seed: int | np.random.SeedSequence = 0,
     max_nodes: int = DEFAULT_MAX_NODES,
 ) -> State:
-    def fill(state: State) -> None:
-        n_levels = len(draw.theta)
-        if n_levels >= len(state.levels):
-            raise OutOfRoom("levels")
-        state.head["n_levels"] = n_levels
-        set_hyperparameters(state, vars(draw))
-        if spec.depth is None:
-            state.levels["width"][1:] = state.levels["width"][1]
-        slots = represent_paths(state, draw.nu_gumbel)
-        for name in ("nu_gumbel", "psi_gumbel"):
-            state.nodes[name][list(slots.values())] = [getattr(draw, name)[path] for path in slots]
-        refresh_tree(state)
-        state.topics[:] = [slots[path] for path in draw.topics]
-        state.nodes["tokens"] = np.bincount(state.topics, minlength=len(state.nodes))
-        tables = [(slots[path], word, size) for (path, word), sizes in draw.tables.items() for size in sizes]
-        _add_tables(state, np.array(tables, np.int64).reshape(-1, 3))
-
-    return apply_step(empty_state(spec, documents, new_stream(seed), max_nodes), fill)[0]
-
-
-def used_cells(state: State) -> tuple[np.ndarray, np.ndarray]:
-    """The cells in use, row by row, and the word of each."""
-    lengths = state.rows["length"].astype(np.int64)
-    words = np.repeat(np.arange(len(lengths)), lengths)
-    first = state.rows["start"] - (np.cumsum(lengths) - lengths)
-    return state.cells[first[words] + np.arange(len(words))], words
+    paths = sorted(draw.nu_gumbel)
+    number = {path: node for node, path in enumerate(paths)}
+    tables = {cell: sizes for cell, sizes in draw.tables.items() if len(sizes)}
+    snapshot = Snapshot(
+        concentrations=np.array([getattr(draw, name) for name in SCALAR_HYPERPARAMETERS]),
+        discount=np.array(draw.discount),
+        theta=np.array(draw.theta),
+        parents=np.array([number[path[:-1]] if path else -1 for path in paths]),
+        nu_gumbel=np.array([draw.nu_gumbel[path] for path in paths]),
+        psi_gumbel=np.array([draw.psi_gumbel[path] for path in paths]),
+        topics=np.array([number[path] for path in draw.topics], int),
+        cell_nodes=np.array([number[path] for path, _ in tables], int),
+        cell_words=np.array([word for _, word in tables], int),
+        cell_tables=np.array([len(sizes) for sizes in tables.values()], int),
+        table_sizes=np.array([size for sizes in tables.values() for size in sizes], int),
+        stream=new_stream(seed),
+    )
+    return restore(spec, documents, snapshot, max_nodes)
 
 
 def draw_from_state(state: State) -> Draw:
-    paths = paths_of_slots(state)
-    cells, words = used_cells(state)
-    nu, psi = state.nodes["nu_gumbel"].tolist(), state.nodes["psi_gumbel"].tolist()
+    snapshot, paths = take_snapshot(state), list(paths_of_slots(state).values())
+    sizes, ends = snapshot.table_sizes.tolist(), np.cumsum(snapshot.cell_tables).tolist()
+    cells = zip(snapshot.cell_nodes.tolist(), snapshot.cell_words.tolist(), [0, *ends], ends, strict=False)
     return Draw(
         **{name: value.tolist() for name, value in get_hyperparameters(state).items()},
-        nu_gumbel={path: nu[slot] for slot, path in paths.items()},
-        psi_gumbel={path: psi[slot] for slot, path in paths.items()},
-        topics=[paths[slot] for slot in state.topics.tolist()],
-        tables={
-            (paths[node], word): state.sizes[start : start + tables].tolist()
-            for (node, _, tables, start, _), word in zip(cells.tolist(), words.tolist(), strict=True)
-        },
+        nu_gumbel=dict(zip(paths, snapshot.nu_gumbel.tolist(), strict=True)),
+        psi_gumbel=dict(zip(paths, snapshot.psi_gumbel.tolist(), strict=True)),
+        topics=[paths[node] for node in snapshot.topics.tolist()],
+        tables={(paths[node], word): sizes[start:end] for node, word, start, end in cells},
     )

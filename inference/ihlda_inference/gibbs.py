@@ -143,6 +143,20 @@ def gibbs_step(state: State) -> dict[str, float]:
 
 
 @compiled
+def token_log_predictives(state: State) -> np.ndarray:
+    """A sweep that keeps log p(word | all other tokens) for each token: the pointwise log-likelihood."""
+    refresh_tree(state)
+    prepare_urns(state)
+    cumulative, values = np.empty(len(state.nodes)), np.empty(len(state.words), np.float32)
+    for document in range(len(state.offsets) - 1):
+        open_document(state, document)
+        for token in range(state.offsets[document], state.offsets[document + 1]):
+            values[token] = math.log(redraw_token(state, token, cumulative))
+        close_document(state, document)
+    return values
+
+
+@compiled
 def _weigh_without_token(state: State, document: int, token: int) -> np.ndarray:
     refresh_tree(state)
     prepare_urns(state)

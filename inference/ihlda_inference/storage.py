@@ -110,3 +110,11 @@ def apply_step(state: State, step: Callable[[State], Result]) -> tuple[State, Re
             return copy, step(copy)
         except OutOfRoom as full:
             state = copy_state(state, doubled=full.args[0])
+
+
+def adopt(state: State, max_nodes: int) -> State:
+    """A state under a new node limit. Arrays that came read-only from another process are made writable."""
+    state = State(*(array if array.flags.writeable else array.copy() for array in state))
+    state = state._replace(head=_copied(state.head, 1))
+    state.head["node_limit"] = max_nodes
+    return state

@@ -10,8 +10,8 @@ import numpy as np
 
 from ihlda_inference.compiling import compiled, routine
 from ihlda_inference.counts import Histograms
-from ihlda_inference.hyperpriors import DISCOUNT, THETA, A, B
 from ihlda_inference.density import log_seating
+from ihlda_inference.hyperpriors import DISCOUNT, THETA, A, B
 from ihlda_inference.state import State
 from ihlda_inference.stick_slice import concentration_conditional
 

@@ -14,6 +14,7 @@ from ihlda_inference.nodes import forget_empty_nodes, refresh_tree, represent_wh
 from ihlda_inference.nuts.mass import hyperparameter_curvatures, stick_variances
 from ihlda_inference.nuts.program import Model, Program, Values
 from ihlda_inference.nuts.tuning import Tuning, adapt_step_size
+from ihlda_inference.snapshot import runs
 from ihlda_inference.state import State
 from ihlda_inference.stick_fit import NU_LEAVE, NU_TAKE, PSI_LEAVE, PSI_TAKE, fit_all_sticks
 from ihlda_inference.storage import copy_tree
@@ -174,7 +175,7 @@ def _round_up(bins: float) -> int:
 def _gather(source: Histograms, which: np.ndarray, room: int) -> Histogram:
     lengths = source.starts[which + 1] - source.starts[which]
     owners = np.repeat(np.arange(len(which)), lengths)
-    bins = (source.starts[which] - (np.cumsum(lengths) - lengths))[owners] + np.arange(len(owners))
+    bins = runs(source.starts[which], lengths)
     where, value, times = np.zeros(room, np.int32), np.ones(room), np.zeros(room)
     where[: len(bins)], value[: len(bins)], times[: len(bins)] = (
         owners,

@@ -1,0 +1,79 @@
+"""The `ihlda` command. Results go to stdout and progress to stderr; a mistake is one line and exit status 2."""
+
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from typing import Annotated
+
+import typer
+
+from ihlda_models.errors import InputError
+from ihlda_ppl import __version__
+from ihlda_ppl.messages import note
+
+COMMANDS = (
+    "demo",
+    "fit",
+    "show",
+    "diagnose",
+    "evaluate",
+    "infer",
+    "resume",
+    "export",
+    "report",
+    "simulate",
+    "check",
+)
+MISTAKE, INTERRUPTED = 2, 130
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        typer.echo(f"ihlda-ppl {__version__}")
+        raise typer.Exit
+
+
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Turn a corpus into a tree of topics with ihLDA. Try `ihlda demo` first."""
+
+
+def make_app() -> typer.Typer:
+    app = typer.Typer(
+        callback=_root, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
+    )
+    for name in COMMANDS:
+        try:
+            module = import_module(f"ihlda_ppl.cli.{name}")
+        except ModuleNotFoundError:
+            continue
+        app.command(name)(getattr(module, name))
+    return app
+
+
+def _keep_compiled_nuts() -> None:
+    """JAX reads this when it is first imported. From Python, its cache is the user's to set."""
+    from ihlda_inference.cache import cache_folder
+
+    os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(cache_folder() / "jax"))
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    arguments = list(sys.argv[1:] if arguments is None else arguments)
+    _keep_compiled_nuts()
+    try:
+        return make_app()(arguments or ["--help"], prog_name="ihlda", standalone_mode=False) or 0
+    except (KeyboardInterrupt, typer.Abort):
+        return INTERRUPTED
+    except (InputError, OSError) as error:
+        message = str(error)
+    except Exception as error:
+        if not hasattr(error, "format_message"):  # Typer does not export the class of its usage errors
+            raise
+        message = error.format_message()
+    note(f"ihlda: {message}")
+    return MISTAKE

@@ -1,0 +1,40 @@
+"""`ihlda demo`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ihlda_ppl.cli.flags import Progress
+from ihlda_ppl.cli.printing import pointing_to_resume, print_result
+from ihlda_ppl.cli.view_options import AsJson, Force
+from ihlda_ppl.messages import note
+
+
+def demo(
+    out: Annotated[Path | None, typer.Option(help="A folder to save the run in.")] = None,
+    warmup: Annotated[int, typer.Option(help="Iterations of each chain that are not kept.")] = 300,
+    draws: Annotated[int, typer.Option(help="Draws kept from each chain.")] = 300,
+    seed: Annotated[int, typer.Option(help="Decides every draw.")] = 0,
+    force: Force = False,
+    progress: Progress = True,
+    as_json: AsJson = False,
+) -> None:
+    """Fit the docstrings of the installed SciPy, and print the tree with a convergence summary."""
+    from ihlda_ppl.demo import demo_corpus
+    from ihlda_ppl.fitting import fit
+
+    note("The demo corpus is the docstrings of the installed SciPy.")
+    corpus = demo_corpus()
+    with pointing_to_resume(out):
+        result = fit(
+            corpus,
+            width=(6, 3),
+            warmup=warmup,
+            draws=draws,
+            seed=seed,
+            out=out,
+            force=force,
+            progress=progress,
+        )
+    print_result(result, out, as_json)

@@ -1,0 +1,63 @@
+"""`ihlda infer`."""
+
+import json
+from dataclasses import asdict
+from functools import partial
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ihlda_ppl.cli.flags import with_flag_groups
+from ihlda_ppl.cli.view_options import AsJson, Force, Run, Vocabulary
+from ihlda_ppl.corpus.options import PREPROCESSING_OPTIONS, ReadOptions
+from ihlda_ppl.messages import note
+
+
+@partial(with_flag_groups, hidden=PREPROCESSING_OPTIONS)
+def infer(
+    run: Run,
+    documents: Annotated[
+        Path, typer.Argument(metavar="DOCUMENTS", help="New documents, in any format of `fit`.")
+    ],
+    reading: ReadOptions,
+    out: Annotated[Path | None, typer.Option(help="A CSV file to write. Default: stdout.")] = None,
+    sweeps: Annotated[int, typer.Option(help="Gibbs sweeps over each document.")] = 50,
+    seed: Annotated[int, typer.Option(help="Decides every draw.")] = 0,
+    vocabulary: Vocabulary = None,
+    force: Force = False,
+    as_json: AsJson = False,
+) -> None:
+    """Give the topic proportions of unseen documents, read with the run's own preprocessing."""
+    from tempfile import TemporaryDirectory
+
+    from ihlda_ppl import load
+    from ihlda_ppl.export import write_csv
+    from ihlda_ppl.outputs import staged
+
+    fit = load(run)
+    corpus = fit.corpus.align(documents, vocabulary=vocabulary, **asdict(reading))
+    table = fit.transform(corpus, sweeps=sweeps, seed=seed)
+    known, unknown = table.attrs["known"], table.attrs["unknown"]
+    counted = table.assign(known_tokens=list(known.values()), unknown_tokens=list(unknown.values()))
+    if out is not None:
+        with staged(out.parent, [out.name], force) as scratch:
+            write_csv(counted, scratch / out.name)
+    if as_json:
+        records = [
+            {"id": name, "known_tokens": known[name], "unknown_tokens": unknown[name], "topics": row}
+            for name, row in table.to_dict("index").items()
+        ]
+        typer.echo(json.dumps(records, indent=2))
+    elif out is None:
+        with TemporaryDirectory() as folder:
+            write_csv(counted, Path(folder, "table.csv"))
+            typer.echo(Path(folder, "table.csv").read_text(encoding="utf-8-sig"), nl=False)
+    for sentence in corpus.notes:
+        note(sentence)
+    n_unknown, n_empty = sum(unknown.values()), list(known.values()).count(0)
+    note(f"{n_unknown:,} of {n_unknown + sum(known.values()):,} tokens are not in the run's vocabulary.")
+    if n_empty:
+        note(
+            f"{n_empty:,} of {len(table):,} documents have no known word, and get the base tree's proportions."
+        )

@@ -1,0 +1,1 @@
+"""Running chains: their settings, what they record, and how they are scheduled."""

@@ -1,0 +1,55 @@
+"""One chain, advanced in stretches. Where a stretch ends never changes what is drawn."""
+
+import time
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from ihlda_inference.kernel import ChainState
+from ihlda_inference.state import NodeLimitReached
+from ihlda_inference.storage import adopt
+from ihlda_ppl.sampling.history import History, concatenate, record_draw
+from ihlda_ppl.sampling.settings import Recipe
+
+
+@dataclass(frozen=True)
+class Chain:
+    state: ChainState
+    history: History = field(default_factory=dict)
+
+
+class Stretch(NamedTuple):
+    state: ChainState | None
+    history: History
+    hit_node_limit: bool
+
+
+def run_stretch(recipe: Recipe, index: int, state: ChainState | None, seconds: float) -> Stretch:
+    """Starts the chain if `state` is None. Otherwise runs it for about that long, or to its end."""
+    settings, kernel, draws = recipe.settings, recipe.kernel, []
+    deadline = time.monotonic() + seconds
+    try:
+        if state is None:
+            return Stretch(kernel.first_state(settings.chain_seed(index), settings.warmup), {}, False)
+        state = state._replace(latent=adopt(state.latent, settings.max_nodes))
+        while state.iteration < settings.iterations:
+            after = kernel.advance(state)
+            if after.iteration > settings.warmup:
+                after = _pool_statistics(state, after, (state.iteration - settings.warmup) % settings.thin)
+                if (after.iteration - settings.warmup) % settings.thin == 0:
+                    draws.append(record_draw(after, settings))
+            state = after
+            if time.monotonic() > deadline:
+                break
+    except NodeLimitReached:
+        return Stretch(state, concatenate(draws), True)
+    return Stretch(state, concatenate(draws), False)
+
+
+def _pool_statistics(before: ChainState, after: ChainState, pooled: int) -> ChainState:
+    """Averages the statistics over a draw's iterations, so that thinning hides no divergence."""
+    if not pooled:
+        return after
+    means = {
+        name: (pooled * before.stats[name] + value) / (pooled + 1) for name, value in after.stats.items()
+    }
+    return after._replace(stats=means)

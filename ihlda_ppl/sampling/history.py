@@ -1,0 +1,98 @@
+"""What is kept of each draw."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+import pandas as pd
+
+from ihlda_inference.convert import paths_of_slots
+from ihlda_inference.gibbs import token_log_predictives
+from ihlda_inference.kernel import ChainState
+from ihlda_inference.sketch import MOST_SKETCHED_TOPICS, SKETCH_LENGTH, TOPIC_VALUES, sketch_topics
+from ihlda_inference.storage import apply_step
+from ihlda_inference.summary import is_modest, traced_levels
+from ihlda_models.errors import InputError
+from ihlda_models.spec import ModelSpec
+from ihlda_models.tree import topic_id
+from ihlda_ppl.sampling.settings import Settings
+
+History = dict[str, np.ndarray]
+"""Arrays that grow along their first axis, named `group/variable`. Each has a row for every draw, except that a
+draw adds `topics/count` rows to the other `topics/` arrays and `assignments/count` rows to `assignments/id`."""
+
+
+def record_draw(chain: ChainState, settings: Settings) -> History:
+    state, paths = chain.latent, paths_of_slots(chain.latent)
+    slots, all_paths = np.array(list(paths)), list(paths.values())
+    places, values, sketches = sketch_topics(state, slots)
+    draw = {f"posterior/{name}": np.asarray(value)[None] for name, value in chain.z.items()}
+    draw |= {f"sample_stats/{name}": np.array([value], float) for name, value in chain.stats.items()}
+    draw |= {
+        "topics/count": np.array([len(places)]),
+        "topics/id": np.array([topic_id(all_paths[place]) for place in places.tolist()], bytes),
+        "topics/values": values,
+        "topics/sketch": sketches,
+    }
+    if settings.keep_assignments:
+        number = np.zeros(len(state.nodes), np.int32)
+        number[slots] = np.arange(len(slots))
+        draw["assignments/count"] = np.array([len(slots)])
+        draw["assignments/id"] = np.array([topic_id(path) for path in all_paths], bytes)
+        draw["assignments/codes"] = number[state.topics][None]
+    if settings.log_likelihood:
+        draw["log_likelihood/words"] = apply_step(state, token_log_predictives)[1][None]
+    return draw
+
+
+def concatenate(parts: Iterable[History]) -> History:
+    filled = [part for part in parts if part]
+    if len(filled) <= 1:
+        return filled[0] if filled else {}
+    if any(part.keys() != filled[0].keys() for part in filled):
+        raise InputError("a step must return the same statistics at every iteration")
+    return {name: np.concatenate([part[name] for part in filled]) for name in filled[0]}
+
+
+def count_draws(history: History) -> int:
+    return len(history.get("topics/count", ()))
+
+
+def group(histories: Sequence[History], name: str, n_draws: int) -> dict[str, np.ndarray]:
+    """[chain, draw, …] for each variable of the group."""
+    keys = [key for key in histories[0] if key.startswith(f"{name}/") and n_draws]
+    return {key.split("/", 1)[1]: np.stack([history[key][:n_draws] for history in histories]) for key in keys}
+
+
+def assignments(history: History, n_draws: int, n_tokens: int) -> np.ndarray:
+    """[draw, token] topic ids. They are shared Python strings, so each entry costs a pointer."""
+    if not n_draws:
+        return np.empty((0, n_tokens), object)
+    counts = history["assignments/count"][:n_draws]
+    names = history["assignments/id"].astype(str).astype(object)
+    return names[history["assignments/codes"][:n_draws] + (np.cumsum(counts) - counts)[:, None]]
+
+
+def topic_draws(history: History, n_draws: int) -> tuple[pd.DataFrame, np.ndarray]:
+    counts = history["topics/count"][:n_draws] if n_draws else np.zeros(0, int)
+    rows = slice(counts.sum())
+    table = pd.DataFrame(
+        history.get("topics/values", np.zeros((0, len(TOPIC_VALUES))))[rows], columns=TOPIC_VALUES
+    )
+    table.insert(0, "draw", np.repeat(np.arange(n_draws), counts))
+    table.insert(1, "topic", history.get("topics/id", np.zeros(0, bytes))[rows].astype(str))
+    sketches = history.get("topics/sketch", np.zeros((0, SKETCH_LENGTH)))[rows].astype(np.float32)
+    return table.astype({"tokens": int, "subtree_tokens": int}), sketches
+
+
+def require_affordable(spec: ModelSpec, settings: Settings, n_tokens: int) -> None:
+    """Refuses a run whose history would outgrow `max_trace_gb`, before any of it is spent."""
+    topics = min(spec.tree.size if spec.is_truncated else n_tokens, MOST_SKETCHED_TOPICS)
+    numbers = 40 + 4 * traced_levels(spec) + (3 * spec.tree.size if is_modest(spec) else 0)
+    a_draw = 8 * numbers + topics * (2 * SKETCH_LENGTH + 8 * len(TOPIC_VALUES) + 16)
+    a_draw += 4 * n_tokens * (settings.keep_assignments + settings.log_likelihood)
+    gigabytes = settings.chains * settings.draws * a_draw / 1e9
+    if gigabytes > settings.max_trace_gb:
+        raise InputError(
+            f"the draws would take {gigabytes:,.1f} GB: keep fewer (see thin), or raise max_trace_gb "
+            f"(--max-trace-gb) from {settings.max_trace_gb:g}"
+        )

@@ -1,0 +1,1 @@
+"""Saved runs. `docs/run-format.md` describes the folder."""

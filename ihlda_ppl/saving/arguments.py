@@ -1,0 +1,81 @@
+"""A fit's arguments as JSON values, and back. Code is never saved: it is named as unsaved."""
+
+import inspect
+from dataclasses import fields
+from typing import Any
+
+import numpyro.distributions as dist
+
+from ihlda_models.spec import ModelSpec
+from ihlda_ppl.result import Fit
+from ihlda_ppl.sampling.settings import Settings
+
+SAVED_FAMILIES = {
+    family.__name__: family
+    for family in (
+        *(
+            dist.Beta,
+            dist.Chi2,
+            dist.Exponential,
+            dist.Gamma,
+            dist.HalfCauchy,
+            dist.HalfNormal,
+            dist.InverseGamma,
+        ),
+        *(dist.Kumaraswamy, dist.LogNormal, dist.LogUniform, dist.Pareto, dist.Uniform, dist.Weibull),
+    )
+}
+CUSTOM = "custom"
+
+
+def _describe_prior(prior: dist.Distribution) -> dict[str, Any]:
+    family = type(prior)
+    if SAVED_FAMILIES.get(family.__name__) is not family:
+        return {"family": CUSTOM}
+    names = [name for name in inspect.signature(family.__init__).parameters if name in family.arg_constraints]
+    return {"family": family.__name__} | {name: float(getattr(prior, name)) for name in names}
+
+
+def describe(fit: Fit) -> dict[str, Any]:
+    spec, moves = fit.spec, fit.settings.moves
+    priors = {name: _describe_prior(prior) for name, prior in spec.priors.items()}
+    arguments = {
+        "depth": spec.depth,
+        "width": list(spec.width) if isinstance(spec.width, tuple) else spec.width,
+        "scaling": spec.scaling,
+        "root": spec.root,
+        "fixed": {
+            name: list(value) if isinstance(value, tuple) else value for name, value in spec.fixed.items()
+        },
+        "priors": priors | {name: {"family": CUSTOM} for name in fit.unsaved_priors},
+        "model": CUSTOM if fit.model is not None or "model" in fit.unsaved else None,
+        "holdout": fit.holdout,
+    }
+    arguments |= {field.name: getattr(fit.settings, field.name) for field in fields(Settings)}
+    return arguments | {
+        "moves": moves if isinstance(moves, bool) else [m if isinstance(m, str) else CUSTOM for m in moves]
+    }
+
+
+def interpret(arguments: dict[str, Any]) -> dict[str, Any]:
+    """The fields of `Fit` that `describe` stands for."""
+    priors, custom_priors = {}, []
+    for name, saved in arguments["priors"].items():
+        parameters = dict(saved)
+        family = parameters.pop("family")
+        if family == CUSTOM:
+            custom_priors.append(name)
+        else:
+            priors[name] = SAVED_FAMILIES[family](**parameters)
+    spec = ModelSpec(*(arguments[name] for name in ("depth", "width", "scaling", "root", "fixed")), priors)
+    settings = {field.name: arguments[field.name] for field in fields(Settings)} | {
+        "moves": tuple(arguments["moves"])
+    }
+    lost = {"priors": custom_priors, "model": arguments["model"], "moves": CUSTOM in arguments["moves"]}
+    return {
+        "spec": spec,
+        "settings": Settings(**settings),
+        "holdout": arguments["holdout"],
+        "unsaved": tuple(name for name, value in lost.items() if value),
+        "unsaved_priors": tuple(custom_priors),
+    }

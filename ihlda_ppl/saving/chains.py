@@ -1,0 +1,57 @@
+"""A chain as named arrays and a few JSON values."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from ihlda_inference.kernel import ChainState
+from ihlda_inference.nuts.tuning import Tuning
+from ihlda_inference.snapshot import Snapshot, check_snapshot, restore, take_snapshot
+from ihlda_models.draw import Documents
+from ihlda_models.spec import ModelSpec
+from ihlda_ppl.sampling.chain import Chain
+from ihlda_ppl.sampling.history import count_draws
+from ihlda_ppl.sampling.settings import Settings
+
+
+def pack_chain(chain: Chain) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+    state = chain.state
+    parts = {
+        "state": take_snapshot(state.latent)._asdict(),
+        "z": state.z,
+        "extra": state.extra,
+        "history": chain.history,
+    }
+    arrays = {
+        f"{part}/{name}": np.asarray(value)
+        for part, values in parts.items()
+        for name, value in values.items()
+    }
+    stats = {name: float(value) for name, value in state.stats.items()}
+    return {"iteration": state.iteration, "tuning": state.tuning._asdict(), "stats": stats}, arrays
+
+
+def unpack_chain(
+    spec: ModelSpec,
+    settings: Settings,
+    documents: Documents,
+    values: Mapping[str, Any],
+    arrays: Mapping[str, np.ndarray],
+) -> Chain:
+    def part(prefix: str) -> dict[str, np.ndarray]:
+        return {name.removeprefix(prefix): arrays[name] for name in arrays if name.startswith(prefix)}
+
+    snapshot, history, iteration = Snapshot(**part("state/")), part("history/"), int(values["iteration"])
+    check_snapshot(spec, documents, snapshot)
+    if count_draws(history) != max(iteration - settings.warmup, 0) // settings.thin:
+        raise ValueError("the number of draws does not match the number of iterations")
+    tuning = Tuning(**values["tuning"])
+    tuning = tuning._replace(padded_bins=tuple(tuning.padded_bins))
+    latent = restore(spec, documents, snapshot, settings.max_nodes)
+    return Chain(
+        ChainState(
+            part("z/"), latent, iteration, settings.warmup, tuning, part("extra/"), dict(values["stats"])
+        ),
+        history,
+    )
