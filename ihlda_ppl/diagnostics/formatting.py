@@ -1,0 +1,162 @@
+"""A diagnosis as text, as HTML and as JSON values."""
+
+from __future__ import annotations
+
+import html
+import math
+import textwrap
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from ihlda_models.spec import HYPERPARAMETERS
+from ihlda_ppl.diagnostics.mixing import least_ess
+from ihlda_ppl.diagnostics.quantities import STICKS, variable_of
+from ihlda_ppl.views.text import counted
+
+if TYPE_CHECKING:
+    from ihlda_ppl.diagnostics.diagnosis import Diagnosis
+
+WIDTH = 100
+MOST_TOPICS_LISTED = 60
+MOST_TOPIC_QUANTITIES_LISTED = 10
+_STYLES = {"r_hat": ".3f", "ess_bulk": ",.0f", "ess_tail": ",.0f", "ess": ",.0f", "similarity": ".2f"}
+_STYLES |= {"subtree_share": ".1%", "presence": ".0%"}
+
+
+def brief(diagnosis: Diagnosis) -> str:
+    lines = [_headline(diagnosis)]
+    if diagnosis.summary["ess_bulk"].notna().any():
+        lines += _side_by_side(_worst_by_variable(diagnosis))
+    return "\n".join(lines + _bullets(diagnosis))
+
+
+def in_full(diagnosis: Diagnosis) -> str:
+    parts = ["\n".join([_headline(diagnosis), *_bullets(diagnosis)])]
+    parts += [f"{title}\n{as_text(table)}" for title, table in _tables(diagnosis)]
+    return "\n\n".join(parts)
+
+
+def as_html(diagnosis: Diagnosis) -> str:
+    parts = [f"<p><strong>{html.escape(_headline(diagnosis))}</strong></p>"]
+    for title, lines in _sections(diagnosis):
+        items = "".join(f"<li>{html.escape(line)}</li>" for line in lines)
+        parts.append(f"<p>{title}</p><ul>{items}</ul>")
+    for number, (title, table) in enumerate(_tables(diagnosis)):
+        parts.append(
+            f"<details{'' if number else ' open'}><summary>{html.escape(title)}</summary>"
+            f"{as_strings(table).to_html(border=0)}</details>"
+        )
+    return f"<div>{''.join(parts)}</div>"
+
+
+def records(table: pd.DataFrame) -> dict[str, dict[str, Any]]:
+    def strict(value: Any) -> Any:
+        return None if isinstance(value, float) and not math.isfinite(value) else value
+
+    return {
+        str(name): {str(column): strict(value) for column, value in row.items()}
+        for name, row in table.to_dict("index").items()
+    }
+
+
+def as_strings(table: pd.DataFrame) -> pd.DataFrame:
+    columns = {name: [_cell(value, _STYLES.get(str(name))) for value in table[name]] for name in table}
+    return pd.DataFrame(columns, table.index.rename(None))
+
+
+def as_text(table: pd.DataFrame) -> str:
+    return as_strings(table).to_string()
+
+
+def _cell(value: Any, style: str | None = None) -> str:
+    if isinstance(value, str):
+        return value
+    if math.isnan(value):
+        return "-"
+    return format(value, style or (",.0f" if abs(value) >= 1000 else ".3g"))
+
+
+def _headline(diagnosis: Diagnosis) -> str:
+    run = f"{counted(diagnosis.chains, 'chain')} of {counted(diagnosis.draws, 'draw')}"
+    if diagnosis.divergences is not None:
+        run += f", {counted(diagnosis.divergences, 'divergence')}"
+    return f"Verdict: {diagnosis.verdict} ({run})"
+
+
+def _sections(diagnosis: Diagnosis) -> list[tuple[str, list[str]]]:
+    sections = [("Why", diagnosis.reasons), ("Stable", _what_is_stable(diagnosis)), ("Try", diagnosis.advice)]
+    return [(title, lines) for title, lines in sections if lines]
+
+
+def _bullets(diagnosis: Diagnosis) -> list[str]:
+    return [
+        wrapped
+        for title, lines in _sections(diagnosis)
+        for number, line in enumerate(lines)
+        for wrapped in textwrap.wrap(
+            line,
+            WIDTH,
+            initial_indent=f"{'' if number else title + ':':8}",
+            subsequent_indent=" " * 10,
+            break_on_hyphens=False,
+        )
+    ]
+
+
+def _what_is_stable(diagnosis: Diagnosis) -> list[str]:
+    topics = diagnosis.stability.drop("root")
+    if diagnosis.chains == 1 or topics.empty:
+        return []
+    found = (topics["chains_found"] == diagnosis.chains).sum()
+    placed = topics[topics["same_parent"] == diagnosis.chains]
+    line = f"Every chain found {found:,} of the {counted(len(topics), 'topic')} below the root"
+    if found:
+        line += f", {len(placed):,} under the same parent"
+    if 0 < len(placed) < len(topics):
+        largest = placed.nlargest(8, "subtree_share").index
+        line += ": " + ", ".join(placed.index[placed.index.isin(largest)]) + ", …" * (len(placed) > 8)
+    lines = [line + "." * (not line.endswith("…"))]
+    if (left_out := (topics["tracking"] != "tracked").sum()) and diagnosis.draws:
+        lines.append(
+            f"The sticks of {counted(left_out, 'small or fleeting topic')} are not tracked through the draws."
+        )
+    return lines
+
+
+def _worst_by_variable(diagnosis: Diagnosis) -> list[tuple[str, float, float]]:
+    rows = []
+    for variable, table in diagnosis.summary.dropna(subset="ess_bulk").groupby(variable_of, sort=False):
+        if variable in STICKS + HYPERPARAMETERS:
+            rows.append((f"{variable}{'[*]' * (table.index[0] != variable)}", table))
+    topics = diagnosis.topic_summary.dropna(subset="ess_bulk")
+    for variable in ("nu", "phi", "pi"):
+        rows.append((f"{variable}[matched]", topics[topics.index.str.startswith(f"{variable}[")]))
+    return [(name, table["r_hat"].max(), least_ess(table).min()) for name, table in rows if len(table)]
+
+
+def _side_by_side(rows: list[tuple[str, float, float]]) -> list[str]:
+    cells = [f"  {name:18}{_cell(r_hat, '.3f'):>7}{_cell(ess, ',.0f'):>8}" for name, r_hat, ess in rows]
+    half, header = math.ceil(len(cells) / 2), f"  {'worst of':18}{'R-hat':>7}{'ESS':>8}"
+    left, right = [header, *cells[:half]], [header * (len(cells) > 1), *cells[half:], ""]
+    return [f"{first}    {second}".rstrip() for first, second in zip(left, right, strict=False)]
+
+
+def _tables(diagnosis: Diagnosis) -> Iterator[tuple[str, pd.DataFrame]]:
+    if len(diagnosis.summary):
+        yield "Quantities free of labels (a dash: constant, or too few chains or draws)", diagnosis.summary
+    topics = diagnosis.topic_summary.dropna(subset="ess_bulk")
+    if len(topics):
+        worst = topics.sort_values(["r_hat", "ess_bulk"], ascending=[False, True])
+        worst = worst.head(MOST_TOPIC_QUANTITIES_LISTED)
+        yield f"Quantities of matched topics: the worst {len(worst)} of {len(topics)}", worst
+    stability, title = diagnosis.stability, "Stability of topics"
+    if len(stability) > MOST_TOPICS_LISTED:
+        title += f": the largest {MOST_TOPICS_LISTED} of {len(stability):,}"
+        stability = stability[
+            stability["subtree_share"].rank(method="first", ascending=False) <= MOST_TOPICS_LISTED
+        ]
+    yield title, stability
+    if len(diagnosis.acceptance):
+        yield "Acceptance rates", diagnosis.acceptance.rename(columns="chain {}".format)

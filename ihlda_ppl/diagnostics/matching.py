@@ -1,0 +1,65 @@
+"""Which topic of one state is which topic of another, judged by their words alone."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from ihlda_inference.estimates import OccupiedTree
+from ihlda_inference.snapshot import runs
+from ihlda_inference.state import State
+from ihlda_models.tree import topic_id
+
+UNMATCHED = -1
+_BLOCK = 512
+_LEVEL_PENALTY = 1e-4
+"""Settles the tie between a tiny topic and its parent, whose words may be the same."""
+
+
+class Topics(NamedTuple):
+    """Topics with the root first, and parents before their children."""
+
+    ids: list[str]
+    parents: np.ndarray
+    levels: np.ndarray
+    subtree_tokens: np.ndarray
+    words: sparse.csr_array
+    """[topic, word] Square roots of its restaurant's word frequencies. Dot products are Bhattacharyya coefficients."""
+
+
+def topics_of(state: State) -> Topics:
+    tree = OccupiedTree(state)
+    rows = tree.state.rows
+    cells = tree.state.cells[runs(rows["start"], rows["length"])]
+    topics, words = tree.number_of_slot[cells["node"]], np.repeat(np.arange(len(rows)), rows["length"])
+    roots = np.sqrt(cells["customers"] / tree.nodes["customers"][topics])
+    return Topics(
+        [topic_id(path) for path in tree.paths],
+        tree.parents,
+        tree.nodes["level"],
+        tree.nodes["subtree_tokens"],
+        sparse.csr_array((roots, (topics, words)), shape=(len(tree.paths), len(rows))),
+    )
+
+
+def match(ours: Topics, theirs: Topics, min_similarity: float) -> tuple[np.ndarray, np.ndarray]:
+    """For each of our topics, its match among theirs or UNMATCHED, and its similarity to the nearest.
+
+    Two topics match if each is the other's nearest, and they are similar enough. The roots always match.
+    """
+    n = len(ours.ids)
+    nearest, score, their_best = np.zeros(n, int), np.zeros(n), np.full(len(theirs.ids), -np.inf)
+    transposed = theirs.words.T.tocsr()
+    for start in range(1, n, _BLOCK):
+        block = slice(start, start + _BLOCK)
+        scores = (ours.words[block] @ transposed).toarray()
+        scores -= _LEVEL_PENALTY * np.abs(ours.levels[block, None] - theirs.levels)
+        scores[:, 0] = -1
+        nearest[block], score[block] = scores.argmax(axis=1), scores.max(axis=1)
+        their_best = np.maximum(their_best, scores.max(axis=0))
+    matches = np.where((score >= their_best[nearest] - 1e-9) & (score >= min_similarity), nearest, UNMATCHED)
+    matches[0] = 0
+    similarity = ours.words.multiply(theirs.words[nearest]).sum(axis=1)
+    if not ours.words[[0]].nnz:  # a unigram root is the same everywhere
+        similarity[0] = 1
+    return matches, similarity

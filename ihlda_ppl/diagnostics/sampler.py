@@ -1,0 +1,31 @@
+"""What the sampler says of itself: acceptance rates and divergences."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+
+def acceptance_rates(trace: xr.DataTree, n_chains: int) -> pd.DataFrame:
+    """[step, chain] The mean over the draws in which the step made a proposal."""
+    steps = {
+        "nuts" if name == "acceptance_rate" else str(name).removeprefix("accept_"): values
+        for name, values in trace["sample_stats"].data_vars.items()
+        if name == "acceptance_rate" or str(name).startswith("accept_")
+    }
+    return pd.DataFrame(
+        [pd.DataFrame(values.to_numpy()).mean(axis=1).to_numpy() for values in steps.values()],
+        pd.Index(list(steps), name="step", dtype=str),
+        pd.RangeIndex(n_chains, name="chain"),
+        float,
+    )
+
+
+def count_divergences(trace: xr.DataTree) -> int | None:
+    """None if NUTS took no step."""
+    stats = trace["sample_stats"]
+    return int(stats["diverging"].to_numpy().sum()) if "diverging" in stats.data_vars else None
