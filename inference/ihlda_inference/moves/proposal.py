@@ -9,6 +9,8 @@ import numpy as np
 
 from ihlda_inference.compiling import compiled
 from ihlda_inference.counts import Histograms, count_documents
+from ihlda_inference.moves.pairs import settle
+from ihlda_inference.moves.sticks import touch_paths, weigh_sticks
 from ihlda_inference.nodes import forget_empty_nodes, refresh_tree
 from ihlda_inference.restaurants import sort_rows, undo_journal
 from ihlda_inference.state import ROOT, State
@@ -27,6 +29,36 @@ class Proposal(NamedTuple):
     """q(reverse) / q(forward) for all but the seating; −inf if there is nothing to propose or no way back."""
     counts: Histograms
     """`count_documents` of the proposed state."""
+
+
+class Change(NamedTuple):
+    """What a move did to the assignments and seatings."""
+
+    log_words: float
+    log_proposal: float
+    """Of the move's own choices, beyond the pair of nodes, the seating and the sticks."""
+    place_back: int
+    """The node that the reverse move must choose as its place."""
+
+
+def refused(counts: Histograms) -> Proposal:
+    return Proposal(0.0, 0.0, -math.inf, counts)
+
+
+def propose_change(
+    state: State, counts: Histograms, kind: int, pair: tuple[int, int, float], change: Callable[[], Change]
+) -> Proposal:
+    """Makes the change to a pair from `choose_pair`, and draws the touched sticks to suit it."""
+    source, place, log_choice = pair
+    top = touch_paths(state, source, place)
+    old_target, old_sticks = weigh_sticks(state, counts, top, False)
+    log_words, log_proposal, place_back = change()
+    log_proposal += settle(state, kind, place_back) - log_choice
+    if log_proposal == -math.inf:
+        return refused(counts)
+    new_counts = count_documents(state)
+    new_target, new_sticks = weigh_sticks(state, new_counts, top, True)
+    return Proposal(new_target - old_target, log_words, log_proposal + old_sticks - new_sticks, new_counts)
 
 
 class Checkpoint(NamedTuple):
@@ -60,7 +92,7 @@ def decide(state: State, checkpoint: Checkpoint, log_ratio: float) -> bool:
         head.journal_used = -1
         touch_subtree(state.nodes, ROOT, 0)
         return True
-    reseated = head.journal_used > 0
+    changed = head.journal_used > 0
     undo_journal(state)
     old = checkpoint.head[0]
     head.n_nodes, head.n_levels, head.slots_used, head.free_slot = (
@@ -73,7 +105,7 @@ def decide(state: State, checkpoint: Checkpoint, log_ratio: float) -> bool:
         state.nodes[slot] = checkpoint.nodes[slot]
     for level in range(len(checkpoint.levels)):
         state.levels[level] = checkpoint.levels[level]
-    if reseated:
+    if changed:
         sort_rows(state)
         for token in range(len(state.topics)):
             state.topics[token] = checkpoint.topics[token]

@@ -1,0 +1,98 @@
+"""Within one document, two topics exchange all their tokens.
+
+When a·R or b is small a document gives a topic nearly all or nothing, and single tokens cannot cross the gap.
+"""
+
+import math
+
+import numpy as np
+
+from ihlda_inference.compiling import compiled, inline, routine
+from ihlda_inference.nodes import refresh_tree
+from ihlda_inference.restaurants import seat, undo_journal, withdraw
+from ihlda_inference.state import NONE, ROOT, Record, State
+from ihlda_inference.stream import integer, uniform
+from ihlda_inference.urns import (
+    add_child_urn,
+    close_document,
+    count_token,
+    open_document,
+    prepare_urns,
+    topic_probability,
+)
+
+
+@routine
+def _draw_from_base_tree(state: State) -> int:
+    nodes, node = state.nodes, ROOT
+    while math.log(uniform(state.stream)) >= nodes[node].log_nu:
+        child = nodes[node].first_child
+        while True:
+            if child == NONE:
+                child = add_child_urn(state, node)
+            if math.log(uniform(state.stream)) < nodes[child].log_psi:
+                break
+            child = nodes[child].next_sibling
+        node = child
+    return node
+
+
+@inline
+def _log_pi(node: Record) -> float:
+    return node.log_nu + node.log_r + node.log_length
+
+
+@routine
+def _attempt(state: State, start: int, end: int) -> bool:
+    """The first topic is that of a random token, which would choose the second on the way back."""
+    nodes, topics = state.nodes, state.topics
+    first, second = np.int64(topics[start + integer(state.stream, end - start)]), _draw_from_base_tree(state)
+    if first == second:
+        return False
+    state.head[0].journal_used = 0
+    log_ratio = _log_pi(nodes[first]) - _log_pi(nodes[second])
+    for token in range(end - 1, start - 1, -1):
+        topic = np.int64(topics[token])
+        if topic == first or topic == second:  # noqa: SIM109
+            word_probability = withdraw(state, topic, np.int64(state.words[token]))
+            count_token(state, topic, -1)
+            log_ratio -= math.log(word_probability * topic_probability(nodes, topic))
+    for token in range(start, end):
+        if topics[token] == first or topics[token] == second:
+            topic = first + second - topics[token]
+            log_ratio += math.log(
+                topic_probability(nodes, topic) * seat(state, topic, np.int64(state.words[token]))
+            )
+            count_token(state, topic, 1)
+
+    surplus = nodes[first].document_stops - nodes[second].document_stops
+    if math.log(uniform(state.stream)) >= log_ratio:
+        undo_journal(state)
+        count_token(state, first, -surplus)
+        count_token(state, second, surplus)
+        return False
+    state.head[0].journal_used = -1
+    nodes[first].tokens += surplus
+    nodes[second].tokens -= surplus
+    for token in range(start, end):
+        if topics[token] == first or topics[token] == second:
+            topics[token] = first + second - topics[token]
+    return True
+
+
+@compiled
+def _exchange_in_documents(state: State, share: float) -> float:
+    refresh_tree(state)
+    prepare_urns(state)
+    attempts = accepted = 0
+    for document in range(len(state.offsets) - 1):
+        start, end = state.offsets[document], state.offsets[document + 1]
+        if end > start and uniform(state.stream) < share:
+            open_document(state, document)
+            attempts, accepted = attempts + 1, accepted + _attempt(state, start, end)
+            close_document(state, document)
+    return accepted / max(attempts, 1)
+
+
+def exchange_in_documents(state: State, share: float = 1.0) -> dict[str, float]:
+    return {"accept_document_exchange": _exchange_in_documents(state, share)}

@@ -1,0 +1,77 @@
+"""Choosing the two nodes of a move, uniformly, and the chance of choosing the way back.
+
+The source holds tokens. The place is any represented node, or the next child of an occupied one, which is
+then drawn from the prior. Both are counted on the least representation.
+"""
+
+import math
+
+from ihlda_inference.compiling import compiled, inline, routine
+from ihlda_inference.nodes import add_child, can_add_child, count_subtrees, forget_empty_nodes, next_node
+from ihlda_inference.state import NONE, ROOT, State
+from ihlda_inference.stream import integer
+
+SUBTREE, TOPIC = range(
+    2
+)  # what a source is: an occupied subtree below the root, or a node with tokens of its own
+
+
+@inline
+def _is_source(state: State, node: int, kind: int) -> bool:
+    record = state.nodes[node]
+    return record.tokens > 0 if kind == TOPIC else record.subtree_tokens > 0 and node != ROOT
+
+
+@inline
+def _offers_child(state: State, node: int) -> bool:
+    return state.nodes[node].subtree_tokens > 0 and can_add_child(state, node)
+
+
+@routine
+def _count_choices(state: State, kind: int) -> tuple[int, int]:
+    n_sources, n_places, node = 0, 0, ROOT
+    while node != NONE:
+        n_sources += _is_source(state, node, kind)
+        n_places += 1 + _offers_child(state, node)
+        node = next_node(state.nodes, node, ROOT)
+    return n_sources, n_places
+
+
+@compiled
+def choose_pair(state: State, kind: int) -> tuple[int, int, float]:
+    """The source, the place, and the log of the chance of choosing them. The source is NONE if there is none."""
+    n_sources, n_places = _count_choices(state, kind)
+    if n_sources == 0:
+        return NONE, NONE, 0.0
+    sources_left, places_left = integer(state.stream, n_sources), integer(state.stream, n_places)
+    source, place, is_new, node = NONE, NONE, False, ROOT
+    while node != NONE:
+        if _is_source(state, node, kind):
+            source, sources_left = node if sources_left == 0 else source, sources_left - 1
+        for as_parent in range(1 + _offers_child(state, node)):
+            if places_left == 0:
+                place, is_new = node, as_parent == 1
+            places_left -= 1
+        node = next_node(state.nodes, node, ROOT)
+    return source, add_child(state, place) if is_new else place, -math.log(n_sources * n_places)
+
+
+@routine
+def _is_place(state: State, node: int) -> bool:
+    """Whether the node, which is not yet forgotten, could be chosen once the empty nodes are."""
+    nodes, sibling = state.nodes, state.nodes[node].previous_sibling
+    if node == ROOT or sibling == NONE:
+        return node == ROOT or nodes[nodes[node].parent].subtree_tokens > 0
+    while sibling != NONE and nodes[sibling].subtree_tokens == 0:
+        sibling = nodes[sibling].next_sibling
+    return sibling != NONE
+
+
+@compiled
+def settle(state: State, kind: int, place: int) -> float:
+    """Forgets the empty nodes, and returns the log chance of a choice whose place is this one."""
+    count_subtrees(state.nodes)
+    reversible = _is_place(state, place)
+    forget_empty_nodes(state)
+    n_sources, n_places = _count_choices(state, kind)
+    return -math.log(n_sources * n_places) if reversible else -math.inf

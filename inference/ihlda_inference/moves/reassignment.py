@@ -1,0 +1,37 @@
+"""Giving many tokens new topics at once."""
+
+import math
+
+import numpy as np
+
+from ihlda_inference.compiling import compiled
+from ihlda_inference.restaurants import seat, withdraw
+from ihlda_inference.state import State
+
+
+@compiled
+def tokens_of(state: State, first: int, second: int) -> np.ndarray:
+    tokens, filled = np.empty(state.nodes[first].tokens + state.nodes[second].tokens + 1, np.int64), 0
+    for token in range(len(state.topics)):
+        tokens[filled] = token
+        filled += (state.topics[token] == first) | (state.topics[token] == second)
+    return tokens[:filled]
+
+
+@compiled
+def switch_topics(state: State, tokens: np.ndarray, first: int, second: int) -> float:
+    """Gives each of these tokens the other of the two topics. Returns the log ratio for the words and seating.
+
+    The tokens leave in the reverse of the order in which they are seated, so the way back is the same procedure.
+    """
+    log_ratio = 0.0
+    for token in tokens[::-1]:
+        topic = np.int64(state.topics[token])
+        log_ratio -= math.log(withdraw(state, topic, np.int64(state.words[token])))
+        state.nodes[topic].tokens -= 1
+    for token in tokens:
+        topic = first + second - state.topics[token]
+        log_ratio += math.log(seat(state, topic, np.int64(state.words[token])))
+        state.nodes[topic].tokens += 1
+        state.topics[token] = topic
+    return log_ratio

@@ -1,0 +1,74 @@
+"""Split a topic's tokens with a node that has none, or merge two topics into one.
+
+A split is proposed by sequential allocation (Dahl 2003) under a simple model of two topics: a Pólya urn for
+each document and a Dirichlet-multinomial for each topic's words.
+"""
+
+import math
+
+import numpy as np
+
+from ihlda_inference.compiling import compiled
+from ihlda_inference.counts import Histograms
+from ihlda_inference.moves.pairs import TOPIC, choose_pair
+from ihlda_inference.moves.proposal import Change, Proposal, propose_change, refused
+from ihlda_inference.moves.reassignment import switch_topics, tokens_of
+from ihlda_inference.state import State
+from ihlda_inference.stream import Stream, shuffle, uniform
+
+# The simple model's concentrations are drawn from these ranges for each proposal, since no one value suits all.
+DOCUMENT_CONCENTRATIONS = (0.05, 2.0)
+WORD_CONCENTRATIONS = (3.0, 300.0)
+
+
+@compiled
+def _log_uniform(stream: Stream, bounds: tuple[float, float]) -> float:
+    return bounds[0] * math.exp(uniform(stream) * math.log(bounds[1] / bounds[0]))
+
+
+@compiled
+def allocate(state: State, tokens: np.ndarray, second: int, draw: bool) -> tuple[np.ndarray, float]:
+    """Which of the tokens go to `second`, newly drawn or as they are, and the log chance of drawing that."""
+    per_document = _log_uniform(state.stream, DOCUMENT_CONCENTRATIONS)
+    per_token = _log_uniform(state.stream, WORD_CONCENTRATIONS) / len(tokens)
+    word_prior, word_counts = np.zeros(len(state.rows)), np.zeros((len(state.rows), 2))
+    for token in tokens:
+        word_prior[state.words[token]] += per_token
+    starts = np.searchsorted(tokens, state.offsets)
+    order = np.flatnonzero(starts[1:] > starts[:-1])
+    shuffle(state.stream, order)
+
+    moved, log_chance = np.empty(len(tokens), np.bool_), 0.0
+    totals, in_document = np.full(2, per_token * len(tokens)), np.empty(2)
+    for document in order:
+        in_document[0] = in_document[1] = per_document
+        for i in range(starts[document], starts[document + 1]):
+            word = state.words[tokens[i]]
+            stay = in_document[0] * (word_counts[word, 0] + word_prior[word]) * totals[1]
+            go = in_document[1] * (word_counts[word, 1] + word_prior[word]) * totals[0]
+            moved[i] = uniform(state.stream) * (stay + go) < go if draw else state.topics[tokens[i]] == second
+            log_chance += math.log((go if moved[i] else stay) / (stay + go))
+            side = int(moved[i])
+            in_document[side] += 1
+            word_counts[word, side] += 1
+            totals[side] += 1
+    return moved, log_chance
+
+
+def propose_split_or_merge(state: State, counts: Histograms) -> Proposal:
+    source, place, _ = pair = choose_pair(state, TOPIC)
+    if source == place:
+        return refused(counts)
+    tokens, splitting = tokens_of(state, source, place), bool(state.nodes["tokens"][place] == 0)
+    moved, log_chance = allocate(state, tokens, place, splitting)
+    if moved.all() or not moved.any():
+        return refused(counts)
+
+    def change() -> Change:
+        return Change(
+            switch_topics(state, tokens[moved], source, place),
+            -log_chance if splitting else log_chance,
+            place,
+        )
+
+    return propose_change(state, counts, TOPIC, pair, change)
