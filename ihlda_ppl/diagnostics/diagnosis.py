@@ -41,7 +41,7 @@ class Diagnosis:
     acceptance: pd.DataFrame
     """Acceptance rates, step × chain."""
     divergences: int | None
-    """Draws in which NUTS diverged; None without NUTS."""
+    """Iterations after warm-up in which NUTS diverged; None without NUTS."""
     chains: int
     draws: int
     limits: Limits
@@ -110,7 +110,7 @@ def diagnose(
     finals = [topics_of(chain.state.latent) for chain in fit.chains]
     tracks = track(fit, finals, min_similarity, min_share)
     summary, topic_summary = summarise(series), summarise(tracks.series)
-    divergences = count_divergences(fit.trace)
+    divergences = count_divergences(fit)
     return Diagnosis(
         *judge(Evidence(fit, series, summary, topic_summary, divergences, limits, topic_limits)),
         summary=summary,

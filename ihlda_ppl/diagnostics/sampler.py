@@ -6,8 +6,12 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
+from ihlda_ppl.sampling.history import group
+
 if TYPE_CHECKING:
     import xarray as xr
+
+    from ihlda_ppl.result import Fit
 
 
 def acceptance_rates(trace: xr.DataTree, n_chains: int) -> pd.DataFrame:
@@ -25,7 +29,8 @@ def acceptance_rates(trace: xr.DataTree, n_chains: int) -> pd.DataFrame:
     )
 
 
-def count_divergences(trace: xr.DataTree) -> int | None:
-    """None if NUTS took no step."""
-    stats = trace["sample_stats"]
-    return int(stats["diverging"].to_numpy().sum()) if "diverging" in stats.data_vars else None
+def count_divergences(fit: Fit) -> int | None:
+    """After warm-up, those between kept draws included. None if NUTS took no step."""
+    stats = group([chain.history for chain in fit.chains], "sample_stats", fit.n_draws)
+    # The history has the share of a draw's iterations that diverged; the trace only says whether any did.
+    return round(stats["diverging"].sum() * fit.settings.thin) if "diverging" in stats else None

@@ -171,8 +171,10 @@ def _longer_run(evidence: Evidence) -> list[str]:
 def _divergent(evidence: Evidence) -> Iterator[Finding]:
     if not evidence.divergences:
         return
-    share = evidence.divergences / (evidence.fit.n_draws * len(evidence.fit.chains))
-    reason = f"NUTS diverged in {evidence.divergences:,} of the draws ({share:.2%})"
+    share = evidence.divergences / (
+        evidence.fit.n_draws * evidence.fit.settings.thin * len(evidence.fit.chains)
+    )
+    reason = f"NUTS diverged in {evidence.divergences:,} of the iterations ({share:.2%})"
     if share > MOST_DIVERGENT:
         cure = "a longer warmup" if evidence.fit.model else "a longer warmup, or stick_sampler='slice'"
         yield Finding(

@@ -1,0 +1,171 @@
+"""Trace and rank plots, drawn by ArviZ, and the plot of a predictive check."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
+
+import arviz_plots
+import numpy as np
+import xarray as xr
+from matplotlib import pyplot
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
+
+from ihlda_models.errors import InputError
+from ihlda_models.spec import HYPERPARAMETERS
+from ihlda_ppl.diagnostics.matching import topics_of
+from ihlda_ppl.diagnostics.mixing import FEWEST_DRAWS
+from ihlda_ppl.diagnostics.quantities import IN_STICK_ORDER, Series, is_constant, label_free, variable_of
+from ihlda_ppl.diagnostics.tracking import MIN_SHARE, MIN_SIMILARITY, OWN_STICKS, topic_of, track
+
+if TYPE_CHECKING:
+    from ihlda_ppl.diagnostics.predictive import PredictiveCheck
+    from ihlda_ppl.result import Fit
+
+MOST_PANELS = 60
+MOST_RANKED_DRAWS = 1000
+_COLUMNS = 4
+_TOPIC_VARIABLES = (*OWN_STICKS, "same_parent", "similarity")
+_DEFAULTS = {"root_nu", "level_mass[2]", "level_mass[3]", "branch_weights[1]", "branch_weights[2]"}
+_DEFAULTS |= {*HYPERPARAMETERS, "occupied_topics", "log_predictive"}
+
+
+def plot_trace(fit: Fit, var_names: str | Sequence[str] | None = None) -> Figure:
+    """Each chain's draws in order. Ticks along the bottom mark divergences.
+
+    Args:
+        var_names: Variables (`theta`), quantities (`theta[3]`, `pi[T1.2]`) or topics (`T1.2`), as in a diagnosis.
+            `nu`, `phi` and `pi` are those of matched topics. Default: the main sticks and the hyperparameters.
+    """
+    series, draws = _select(fit, var_names)
+    if not series or len(draws) < 2:
+        return _message("No trace to plot: the run has fewer than two draws, or nothing in it varies.")
+    tree = _as_tree(series, draws)
+    if "diverging" in fit.trace["sample_stats"].data_vars:
+        tree["sample_stats"] = fit.trace["sample_stats"].to_dataset()[["diverging"]].isel(draw=draws)
+    return _draw(arviz_plots.plot_trace, tree, {"trace": {"width": 0.7, "alpha": 0.75}})
+
+
+def plot_rank(fit: Fit, var_names: str | Sequence[str] | None = None) -> Figure:
+    """How far each chain's ranks among all draws are from uniform (Δ-ECDF). Chains that agree stay near zero.
+
+    `var_names` is as in `plot_trace`. Constants have no ranks, and are left out.
+    """
+    series, draws = _select(fit, var_names)
+    step = max(1, math.ceil(len(draws) / MOST_RANKED_DRAWS))
+    series = {name: _untied(values[:, ::step]) for name, values in series.items() if not is_constant(values)}
+    if not series or len(draws) < FEWEST_DRAWS or len(fit.chains) < 2:
+        return _message(
+            f"No ranks to plot: they take two chains of {FEWEST_DRAWS} draws, and a quantity that varies."
+        )
+    return _draw(arviz_plots.plot_rank, _as_tree(series, draws[::step]), {"ecdf_lines": {"width": 1.0}})
+
+
+def plot_predictive(check: PredictiveCheck) -> Figure:
+    """Each statistic's histogram over the replicates, with a line at the corpus's value."""
+    figure, panels = pyplot.subplots(
+        2, math.ceil(len(check.table) / 2), figsize=(11, 5.2), layout="constrained"
+    )
+    for panel, (name, row) in zip(panels.flat, check.table.iterrows(), strict=False):
+        panel.set_title(
+            f"{name}: {row['result']}", size=10, weight="bold" if name in check.misfits else "normal"
+        )
+        panel.set_yticks([])
+        panel.spines[["left", "top", "right"]].set_visible(False)
+        panel.locator_params(axis="x", nbins=5)
+        if row["result"] != "undefined":
+            panel.hist(check.replicates[name].dropna().round(10), bins=15, color="C0")
+            panel.axvline(row["observed"], color="black", linewidth=2)
+    keys = [
+        Patch(color="C0", label="replicates"),
+        Line2D([], [], color="black", linewidth=2, label="the corpus"),
+    ]
+    figure.legend(handles=keys, loc="outside upper center", ncols=2, frameon=False)
+    return figure
+
+
+def _select(fit: Fit, var_names: str | Sequence[str] | None) -> tuple[Series, np.ndarray]:
+    """The series, and the numbers of their draws."""
+    series, draws = label_free(fit.trace), np.arange(fit.n_draws)
+    if var_names is None or not fit.n_draws:
+        defaults = {name: values for name, values in series.items() if {name, variable_of(name)} & _DEFAULTS}
+        return {name: values for name, values in defaults.items() if not is_constant(values)}, draws
+
+    wanted = [var_names] if isinstance(var_names, str) else var_names
+    if not isinstance(wanted, Sequence) or not wanted or not all(isinstance(name, str) for name in wanted):
+        raise InputError(f"var_names must be a name or a list of names; got {var_names!r}")
+    aliases = {name: {name, variable_of(name)} for name in series}
+    if set(wanted).difference(*aliases.values()):
+        tracks = track(
+            fit, [topics_of(chain.state.latent) for chain in fit.chains], MIN_SIMILARITY, MIN_SHARE
+        )
+        series, draws = {name: values[:, tracks.draws] for name, values in series.items()}, tracks.draws
+        series |= tracks.series
+        aliases |= {name: {name, variable_of(name), topic_of(name)} for name in tracks.series}
+
+    chosen = {}
+    for request in wanted:
+        names = [name for name in series if request in aliases[name]]
+        if not names:
+            raise InputError(f"cannot plot {request!r}: {_why_absent(fit, request, series)}")
+        chosen |= {name: series[name] for name in names}
+    if len(chosen) > MOST_PANELS:
+        raise InputError(
+            f"var_names selects {len(chosen)} quantities, and a figure holds at most {MOST_PANELS}"
+        )
+    return chosen, draws
+
+
+def _why_absent(fit: Fit, request: str, series: Series) -> str:
+    variable = variable_of(request)
+    if variable in fit.spec.fixed:
+        return "it is fixed"
+    if variable in _TOPIC_VARIABLES or request in fit.topics.index:
+        return "it is not tracked through the draws; a diagnosis's topic_summary lists what is"
+    if variable in IN_STICK_ORDER:
+        return "it depends on the order of siblings; phi is a topic's share among them"
+    siblings = [name for name in series if variable_of(name) == variable]
+    return f"choose from {', '.join(siblings or dict.fromkeys(map(variable_of, series)))}"
+
+
+def _untied(values: np.ndarray) -> np.ndarray:
+    """Ranks with ties broken at random, without which the ranks of a count could never be uniform."""
+    order = np.lexsort([np.random.default_rng(0).random(values.size), values.ravel()])
+    return np.argsort(order).reshape(values.shape).astype(float)
+
+
+def _as_tree(series: Series, draws: np.ndarray) -> xr.DataTree:
+    variables = {name: (("chain", "draw"), values) for name, values in series.items()}
+    chains = np.arange(len(next(iter(series.values()))))
+    return xr.DataTree.from_dict({"posterior": xr.Dataset(variables, {"chain": chains, "draw": draws})})
+
+
+def _draw(plot: Callable[..., Any], tree: xr.DataTree, visuals: dict[str, Any]) -> Figure:
+    n_panels, n_chains = len(tree["posterior"].data_vars), tree["posterior"].sizes["chain"]
+    size = (3 * max(2, min(n_panels, _COLUMNS)), 0.6 + 1.9 * math.ceil(n_panels / _COLUMNS))
+    colours = [f"C{chain % 10}" for chain in range(n_chains)]
+    collection = plot(
+        tree,
+        backend="matplotlib",
+        visuals=visuals | {"title": {"size": 10, "parse_math": False}},
+        color=colours,
+        col_wrap=_COLUMNS,
+        figure_kwargs={"figsize": size, "layout": "constrained"},
+    )
+    figure = collection.viz["figure"].item()
+    for panel in figure.axes:
+        panel.tick_params(labelsize=8)
+        panel.xaxis.label.set_size(8)
+    if n_chains <= len(set(colours)):
+        keys = [Line2D([], [], color=colour, label=f"chain {chain}") for chain, colour in enumerate(colours)]
+        figure.legend(handles=keys, loc="outside upper center", ncols=min(n_chains, 5), frameon=False)
+    return figure
+
+
+def _message(text: str) -> Figure:
+    figure = pyplot.figure(figsize=(8, 0.8))
+    figure.text(0.5, 0.5, text, ha="center", va="center")
+    return figure

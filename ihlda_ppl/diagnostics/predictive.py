@@ -1,0 +1,136 @@
+"""Posterior predictive checks: does the corpus look like documents from the fitted model?"""
+
+from __future__ import annotations
+
+import html
+import textwrap
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from ihlda_inference.snapshot import runs
+from ihlda_models.spec import require_count
+from ihlda_ppl.diagnostics import formatting
+from ihlda_ppl.diagnostics.discrepancies import MEANINGS, count_matrix, discrepancies
+from ihlda_ppl.diagnostics.replicates import Replicator
+from ihlda_ppl.views.text import counted
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from ihlda_ppl.result import Fit
+
+TAIL = 0.005
+FEWEST_REPLICATES = 20
+MOST_DOCUMENTS = 1000
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class PredictiveCheck:
+    table: pd.DataFrame
+    """By statistic: `observed`; the replicates' `mean` and central 99%, `lower` to `upper`; `p_value`, the share of
+    replicates above the observed value, ties counting half; and `result`: ok, too high, too low or undefined."""
+    replicates: pd.DataFrame
+    """Replicate × statistic."""
+    documents: list[str]
+    """The ids of the documents that were compared."""
+
+    @property
+    def misfits(self) -> list[str]:
+        """The statistics whose observed value lies outside the replicates' interval."""
+        return self.table.index[self.table["result"].str.startswith("too")].tolist()
+
+    def plot(self) -> Figure:
+        from ihlda_ppl.diagnostics.plots import plot_predictive
+
+        return plot_predictive(self)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Strict JSON values."""
+        return {
+            "replicates": len(self.replicates),
+            "documents": len(self.documents),
+            "misfits": self.misfits,
+            "statistics": formatting.records(self.table),
+        }
+
+    def _headline(self) -> str:
+        return (
+            f"Posterior predictive checks: the model misses {len(self.misfits)} of {len(self.table)} statistics "
+            f"({len(self.replicates):,} replicates of {counted(len(self.documents), 'document')})"
+        )
+
+    def _notes(self) -> list[str]:
+        return [
+            f"{name} is {self.table['result'][name]} in the corpus: {MEANINGS[name]}."
+            for name in self.misfits
+        ]
+
+    def __str__(self) -> str:
+        notes = [textwrap.fill(note, formatting.WIDTH, subsequent_indent="  ") for note in self._notes()]
+        return "\n".join([self._headline(), formatting.as_text(self.table), *notes])
+
+    def __repr__(self) -> str:
+        return f"PredictiveCheck(misfits={self.misfits})"
+
+    def _repr_html_(self) -> str:
+        notes = "".join(f"<li>{html.escape(note)}</li>" for note in self._notes())
+        table = formatting.as_strings(self.table).to_html(border=0)
+        return f"<div><p><strong>{self._headline()}</strong></p>{table}<ul>{notes}</ul></div>"
+
+
+def predictive_check(
+    fit: Fit, *, replicates: int = 100, max_tokens: int = 20_000, seed: int = 0
+) -> PredictiveCheck:
+    """Compares the fitted documents with new ones of the same lengths, drawn from the model.
+
+    A replicate is conditioned on one chain's final state, the chains taking turns: on its hyperparameters, its base
+    sticks and the seating in its restaurants. Nothing of a fitted document's own topic proportions is used.
+
+    Args:
+        max_tokens: A larger corpus is represented by one random sample of documents, of about this many tokens
+            and at most 1,000 documents.
+    """
+    replicates = require_count("replicates", replicates, FEWEST_REPLICATES)
+    rng = np.random.default_rng(require_count("seed", seed, 0))
+    corpus, n_words = fit.corpus, len(fit.corpus.vocabulary)
+    chosen = _sample_documents(np.diff(corpus.offsets), require_count("max_tokens", max_tokens), rng)
+    lengths = np.diff(corpus.offsets)[chosen]
+
+    def statistics(words: np.ndarray) -> dict[str, float]:
+        return discrepancies(count_matrix(words, lengths, n_words))
+
+    sources = [Replicator(fit.spec, chain.state.latent, rng) for chain in fit.chains[:replicates]]
+    simulated = pd.DataFrame(
+        [statistics(sources[turn % len(sources)].words(lengths.tolist())) for turn in range(replicates)]
+    )
+    observed = pd.Series(statistics(corpus.words[runs(corpus.offsets[chosen], lengths)]))
+    return PredictiveCheck(_compare(observed, simulated), simulated, [corpus.ids[i] for i in chosen])
+
+
+def _sample_documents(lengths: np.ndarray, max_tokens: int, rng: np.random.Generator) -> np.ndarray:
+    order = rng.permutation(np.flatnonzero(lengths))[:MOST_DOCUMENTS]
+    return np.sort(order[: np.searchsorted(np.cumsum(lengths[order]), max_tokens) + 1])
+
+
+def _compare(observed: pd.Series, simulated: pd.DataFrame) -> pd.DataFrame:
+    # Rounding must not turn a tie into a misfit.
+    excess = (simulated - observed).round(10)
+    table = pd.DataFrame(
+        {
+            "observed": observed,
+            "mean": simulated.mean(),
+            "lower": simulated.quantile(TAIL, interpolation="lower"),
+            "upper": simulated.quantile(1 - TAIL, interpolation="higher"),
+            "p_value": (np.sign(excess) + 1).mean() / 2,
+        }
+    )
+    cases = [
+        table["p_value"].isna(),
+        (observed - table["upper"]).round(10) > 0,
+        (observed - table["lower"]).round(10) < 0,
+    ]
+    table["result"] = np.select(cases, ["undefined", "too high", "too low"], "ok")
+    return table.rename_axis("statistic")
