@@ -28,7 +28,7 @@ SCORES = {
     "unmatched_documents": "held-out documents left out: the fit has no such id",
     "min_tokens": "the cut: topics with fewer tokens of their own are not scored",
     "topics": "topics that pass the cut, with their ancestors",
-    "tree_diversity": "how much siblings differ, up to 3; higher is better",
+    "tree_diversity": "how siblings differ (reconstructed), up to 3; higher is better",
     "topic_uniqueness": "how few top words topics share, up to 1; higher is better",
     "average_overlap": "top words shared with the parent, up to 1; lower is better",
     "npmi": "coherence of the top 10 words, -1 to 1; higher is better",

@@ -71,9 +71,9 @@ def export(
             "topics": _topics_with_words(tables, words),
             "top_words": pd.concat({by: word_table(tables, words, by) for by in RANKINGS}, names=["ranking"]),
             "top_documents": top_documents(fit, documents, level, min_tokens),
-            "topic_word": tables.topic_word.rename_axis("topic"),
-            "doc_topic": tables.doc_topic.rename_axis("id"),
-            "dropped": pd.Series(fit.corpus.dropped, dtype=object).rename_axis("id").to_frame("reason"),
+            "topic_word": tables.topic_word,
+            "doc_topic": tables.doc_topic,
+            "dropped": pd.Series(fit.corpus.dropped, dtype=object).rename_axis("document").to_frame("reason"),
         }
         if columns := columns or (["label"] if fit.corpus.labels is not None else []):
             groups = {column: prevalence(fit, column, level, min_tokens) for column in columns}
@@ -129,18 +129,20 @@ def spreadsheet_text(value: object) -> str:
 def _topics_with_words(tables: Fit | Tables, n: int) -> pd.DataFrame:
     lists = {f"{by}_words": top_words(tables, n, by).to_numpy().tolist() for by in RANKINGS}
     joined = {name: [word_separator(row).join(row) for row in rows] for name, rows in lists.items()}
-    return tables.topics.rename_axis("topic").assign(**joined)
+    return tables.topics.assign(**joined)
 
 
 def _figure_writer(tables: Fit | Tables, min_tokens: int | None, words: int) -> Callable[[Path], None]:
     from matplotlib import rc_context
     from matplotlib.figure import Figure
 
+    from ihlda_ppl.views.fonts import one_glyph_warning
+
     figure = plot_tree(tables, min_tokens, words=words, figure=Figure())
     dpi = min(200, int((_MOST_PIXELS / figure.get_size_inches().prod()) ** 0.5))
 
     def write(path: Path) -> None:
-        with rc_context({"pdf.fonttype": 42}):  # journals refuse the default, Type 3
+        with rc_context({"pdf.fonttype": 42}), one_glyph_warning():  # journals refuse the default, Type 3
             figure.savefig(path, dpi=dpi)
 
     return write

@@ -38,7 +38,7 @@ def subtree_matrix(parents: ArrayLike) -> sparse.csr_array:
     parents = _checked_parents(parents)
     n_topics = len(parents)
     below = above = np.arange(n_topics)
-    pairs = []
+    pairs: list[tuple[np.ndarray, np.ndarray]] = []
     while len(below):
         if len(pairs) == n_topics:
             raise InputError("parents has a cycle: some topic is its own ancestor")

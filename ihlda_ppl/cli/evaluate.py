@@ -1,16 +1,23 @@
 """`ihlda evaluate`."""
 
 import json
+from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from ihlda_ppl.cli.view_options import AsJson, Chain, Run
+from ihlda_ppl.cli.flags import with_flag_groups
+from ihlda_ppl.cli.view_options import AsJson, Chain, Run, Vocabulary
+from ihlda_ppl.corpus.options import PREPROCESSING_OPTIONS, ReadOptions
+from ihlda_ppl.messages import note
 
 
+@partial(with_flag_groups, hidden=PREPROCESSING_OPTIONS)
 def evaluate(
     run: Run,
+    reading: ReadOptions,
     heldout: Annotated[
         Path | None,
         typer.Argument(help="Further tokens of the fitted documents. Default: those of `fit --holdout`."),
@@ -19,12 +26,16 @@ def evaluate(
         int, typer.Option(help="Score the topics with this many tokens of their own.")
     ] = 100,
     chain: Chain = None,
+    vocabulary: Vocabulary = None,
     as_json: AsJson = False,
 ) -> None:
     """Score a run: held-out perplexity, the poster's tree scores, coherence, and agreement with labels."""
     from ihlda_ppl import evaluation, load
 
-    scores = evaluation.evaluate(load(run), heldout, min_tokens=min_tokens, chain=chain)
+    defaults = asdict(ReadOptions()) | {"vocabulary": None}
+    options = asdict(reading) | {"vocabulary": vocabulary}
+    given = {name: value for name, value in options.items() if value != defaults[name]}
+    scores = evaluation.evaluate(load(run), heldout, min_tokens=min_tokens, chain=chain, **given)
     typer.echo(json.dumps(scores, indent=2) if as_json else evaluation.format_scores(scores))
     if scores["heldout_tokens"] is None:
-        typer.echo("For perplexity, fit with --holdout 0.2, or name a file of held-out tokens.", err=True)
+        note("For perplexity, fit with --holdout 0.2, or name a file of held-out tokens.")

@@ -11,6 +11,7 @@ import typer
 
 from ihlda_models.errors import InputError
 from ihlda_ppl.cli.view_options import AsJson, Documents, Level, MinTokens, Run, Words
+from ihlda_ppl.messages import note
 
 if TYPE_CHECKING:
     from ihlda_ppl.result import Fit
@@ -47,8 +48,8 @@ def show(
         typer.echo(json.dumps({"topics": records}, indent=2))
     else:
         typer.echo(format_tree(fit, min_tokens, level, words, by, width))
-        for note in fit.truncation_notes():
-            typer.echo(note, err=True)
+        for sentence in fit.truncation_notes():
+            note(sentence)
 
 
 def _record(fit: Fit, topic: str, words: int, documents: int) -> dict[str, Any]:

@@ -5,15 +5,20 @@ from __future__ import annotations
 import base64
 import io
 import json
+from functools import partial
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import jinja2
 import numpy as np
 import pandas as pd
 from markupsafe import Markup
+from matplotlib import pyplot
 
+from ihlda_ppl import __version__
+from ihlda_ppl.diagnostics.formatting import as_strings
+from ihlda_ppl.diagnostics.plots import plot_rank, plot_trace
 from ihlda_ppl.evaluation import SCORES, evaluate, format_score
 from ihlda_ppl.outputs import staged
 from ihlda_ppl.views import prevalence
@@ -74,8 +79,9 @@ def write_report(
             ],
             diagnosis=diagnosis,
             stability=diagnosis.stability.to_dict("index"),
-            plots=_diagnostic_plots(fit),
-            settings=json.dumps(fit.describe(), indent=2, ensure_ascii=False).split("\n"),
+            plots={"Traces": _png(plot_trace(fit)), "Ranks": _png(plot_rank(fit))},
+            settings={"Fit": fit.describe(), "Reading": fit.corpus.columns | fit.corpus.preprocessing},
+            version=__version__,
         )
         (scratch / path.name).write_text(page, encoding="utf-8")
     return path
@@ -90,14 +96,9 @@ def _template() -> jinja2.Template:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(counted=counted, percent=percent, score=format_score, number=_number)
+    environment.filters.update(counted=counted, percent=percent, score=format_score, number="{:,}".format)
+    environment.filters.update(json=partial(json.dumps, ensure_ascii=False), as_strings=as_strings)
     return environment.get_template("report.html")
-
-
-def _number(value: Any) -> str:
-    if pd.isna(value):
-        return "n/a"
-    return f"{value:,.0f}" if abs(value) >= 100 or value == int(value) else f"{value:.3g}"
 
 
 def _label_rows(fit: Fit, branches: list[str]) -> list[tuple[str, int, list[float]]]:
@@ -110,15 +111,7 @@ def _label_rows(fit: Fit, branches: list[str]) -> list[tuple[str, int, list[floa
     return [(table.index[row], int(sizes.iloc[row]), table.iloc[row].tolist()) for row in order]
 
 
-def _diagnostic_plots(fit: Fit) -> dict[str, str]:
-    from ihlda_ppl.diagnostics.plots import plot_rank, plot_trace
-
-    return {"Traces": _png(plot_trace(fit)), "Ranks": _png(plot_rank(fit))}
-
-
 def _png(figure: Figure) -> str:
-    from matplotlib import pyplot
-
     image = io.BytesIO()
     figure.savefig(image, format="png", dpi=110, bbox_inches="tight")
     pyplot.close(figure)

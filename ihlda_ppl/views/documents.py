@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ihlda_models.spec import require_count
+from ihlda_ppl.corpus.scan import EXCERPT_LENGTH
 from ihlda_ppl.metrics import largest
 from ihlda_ppl.views.merging import cut
 
@@ -22,9 +23,9 @@ def top_documents(
 ) -> pd.DataFrame:
     """The `n` documents most given to each topic, indexed by topic and rank.
 
-    The columns are id, share (the entry of `doc_topic`), tokens (the document's length), label if the corpus
-    has labels, and excerpt. Documents are ranked by the lower Wilson bound of their share, so that one of
-    three words does not lead by luck. `level` and `min_tokens` first merge topics, as in `cut`.
+    The columns are document, share (the entry of `doc_topic`), tokens (the document's length), label if
+    there are labels, and excerpt. Documents are ranked by the lower Wilson bound of their share, so that one
+    of three words does not lead by luck. `level` and `min_tokens` first merge topics, as in `cut`.
     """
     n = require_count("the number of documents", n)
     doc_topic = (
@@ -35,11 +36,11 @@ def top_documents(
     ranked = np.array([largest(_lower_bound(share, lengths), n) for share in shares])
     rows = ranked.ravel()
     columns = {
-        "id": [corpus.ids[row] for row in rows],
+        "document": [corpus.ids[row] for row in rows],
         "share": np.take_along_axis(shares, ranked, axis=1).ravel(),
         "tokens": lengths[rows],
         **({} if corpus.labels is None else {"label": [corpus.labels[row] for row in rows]}),
-        "excerpt": [corpus.excerpts[row] for row in rows],
+        "excerpt": [_marked_if_cut(corpus.excerpts[row]) for row in rows],
     }
     ranks = range(1, ranked.shape[1] + 1)
     return pd.DataFrame(
@@ -51,3 +52,7 @@ def _lower_bound(share: np.ndarray, length: np.ndarray) -> np.ndarray:
     z = _STANDARD_ERRORS
     spread = z * np.sqrt(length * share * np.abs(1 - share) + z**2 / 4)
     return (length * share + z**2 / 2 - spread) / (length + z**2)
+
+
+def _marked_if_cut(excerpt: str) -> str:
+    return excerpt.rstrip() + "…" if len(excerpt) >= EXCERPT_LENGTH else excerpt

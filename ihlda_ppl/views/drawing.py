@@ -52,9 +52,8 @@ def draw_outline(figure: Figure, root: Node, captions: list[str], n_columns: int
             middle = page.subtree(branch, x + EDGE, y)
             trunk = x + GAP
             page.edge(
-                branch, [(trunk, top), (trunk, middle - GAP), *[(trunk, middle)] * 2, (trunk + GAP, middle)]
+                branch, [(trunk, top), (trunk, middle - GAP), *[(trunk, middle)] * 2, (x + EDGE, middle)]
             )
-            page.edge(branch, [(trunk + GAP, middle), (x + EDGE, middle)])
             y += page.height(branch)
         x, bottom = x + width, max(bottom, y)
     for caption in captions:
@@ -71,8 +70,8 @@ class _Page:
         self.axes = figure.add_axes((0, 0, 1, 1))
         self.axes.set_axis_off()
         families = families_for("".join(word for node in root.walk() for word in node.words))
-        self.plain = FontProperties(families, size=FONT_SIZE)
-        self.bold = FontProperties(families[:1], size=FONT_SIZE, weight="bold")
+        self.plain = FontProperties(family=families, size=FONT_SIZE)
+        self.bold = FontProperties(family=families[:1], size=FONT_SIZE, weight="bold")
         self.lines = {node.id: self._wrapped(node.words) for node in root.walk() if node.children}
 
     def measure(self, text: str, font: FontProperties | None = None) -> float:
@@ -161,15 +160,18 @@ class _Page:
         self.axes.text(x, baseline, text, color=color, fontproperties=font or self.plain, **literal)
 
     def box(self, node: Node, x: float, y: float, width: float, height: float) -> None:
-        style = {"facecolor": _tint(node.colour, 0.08), "edgecolor": node.colour, "linewidth": 0.7}
+        style: dict[str, Any] = {
+            "facecolor": _tint(node.colour, 0.08),
+            "edgecolor": node.colour,
+            "linewidth": 0.7,
+        }
         self.axes.add_artist(
             FancyBboxPatch((x, y), width, height, "round,pad=0,rounding_size=3", zorder=2, **style)
         )
 
     def edge(self, child: Node, points: list[tuple[float, float]]) -> None:
-        """A line whose last three points, if it has four or more, make a curve."""
-        curved = 3 if len(points) > 3 else 0
-        codes = [Path.MOVETO, *[Path.LINETO] * (len(points) - 1 - curved), *[Path.CURVE4] * curved]
+        """A line whose last three points make a curve."""
+        codes = [Path.MOVETO, *[Path.LINETO] * (len(points) - 4), *[Path.CURVE4] * 3]
         style = {"fill": False, "edgecolor": _tint(child.colour, 0.55), "linewidth": _thickness(child)}
         # Earlier branches lie on top, so that a shared trunk changes colour at each fork.
         self.axes.add_artist(PathPatch(Path(points, codes), zorder=1 / (1 + points[-1][1]), **style))

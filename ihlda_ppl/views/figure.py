@@ -34,6 +34,7 @@ def plot_tree(
         figure: An empty figure to resize and draw on. Default: a new one from pyplot.
     """
     from ihlda_ppl.views.drawing import draw_outline
+    from ihlda_ppl.views.fonts import one_glyph_warning
 
     shown = outline(fit, min_tokens, level, words, by, MOST_DRAWN)
     if (size := len(list(shown.root.walk()))) > TOPIC_LIMIT:
@@ -47,5 +48,6 @@ def plot_tree(
 
         figure = pyplot.figure()
     caption = f"{by.capitalize()} words of each topic, and its subtree's share of all tokens."
-    draw_outline(figure, shown.root, [caption, *shown.notes], columns)
+    with one_glyph_warning():
+        draw_outline(figure, shown.root, [caption, *shown.notes], columns)
     return figure

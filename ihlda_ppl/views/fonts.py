@@ -1,6 +1,8 @@
 """Fonts for users' words in a Matplotlib figure."""
 
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from matplotlib import font_manager, rcParams
 from matplotlib.ft2font import FT2Font
@@ -28,6 +30,14 @@ def families_for(text: str) -> list[str]:
             stacklevel=2,
         )
     return families
+
+
+@contextmanager
+def one_glyph_warning() -> Iterator[None]:
+    """Silences Matplotlib's warning for each missing character, since `families_for` gives one for all."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not support")
+        yield
 
 
 def _lacking(path: str, characters: set[str]) -> set[str]:

@@ -56,7 +56,7 @@ def format_topic(record: dict[str, Any], width: int | None = None) -> str:
         words = [printable(entry["word"]) for entry in record[f"{by}_words"]]
         lines.append(f"{by + ':':<13}{word_separator(words).join(words)}")
     for document in record["documents"]:
-        name = printable(document["id"]) + (
+        name = printable(document["document"]) + (
             f" [{printable(label)}]" if (label := document.get("label")) else ""
         )
         lines += ["", f"{name}: {percent(document['share'])} of {counted(document['tokens'], 'token')}"]

@@ -35,10 +35,10 @@ def test_perplexity_across_tiles_equals_the_dense_formula(form):
 
 
 def test_perplexity_forms_no_large_array():
-    n_documents, n_topics, n_words = 2000, 100, 10_000  # dense, or tokens × topics: 160 MB
-    doc_topic, topic_word = np.full((n_documents, n_topics), 0.01), np.full((n_topics, n_words), 1e-4)
-    places = np.random.default_rng(0).integers([[n_documents], [n_words]], size=(2, 200_000))
-    counts = sparse.csr_array((np.ones(200_000), tuple(places)), shape=(n_documents, n_words))
+    n_documents, n_topics, n_words = 1000, 100, 5000  # dense, or tokens × topics: 40 MB
+    doc_topic, topic_word = np.full((n_documents, n_topics), 0.01), np.full((n_topics, n_words), 1 / n_words)
+    places = np.random.default_rng(0).integers([[n_documents], [n_words]], size=(2, 50_000))
+    counts = sparse.csr_array((np.ones(50_000), tuple(places)), shape=(n_documents, n_words))
     tracemalloc.start()
     value = metrics.perplexity(doc_topic, topic_word, counts)
     peak = tracemalloc.get_traced_memory()[1]

@@ -1,0 +1,68 @@
+"""`ihlda show`, `evaluate`, `export` and `report`."""
+
+import json
+
+import pytest
+
+import ihlda_ppl as ih
+from ihlda_ppl.cli import main
+
+
+@pytest.fixture
+def ihlda(saved_run, capsys):
+    def run(command, *arguments, status=0):
+        assert main([command, str(saved_run), *map(str, arguments)]) == status
+        printed = capsys.readouterr()
+        return printed.err if status else printed.out
+
+    return run
+
+
+def test_show(ihlda, small_fit):
+    assert (
+        ihlda("show", "--by", "probable", "--words", 3)
+        == small_fit.format_tree(words=3, by="probable") + "\n"
+    )
+    topics = json.loads(ihlda("show", "--json", "--level", 2))["topics"]
+    assert {topic["level"] for topic in topics} == {1, 2}
+    assert sum(1 + topic["folded"] for topic in topics) == len(small_fit.topics)
+
+
+def test_show_one_topic(ihlda, small_fit):
+    text = ihlda("show", "T1", "--documents", 1)
+    assert " ".join(small_fit.top_words(8).loc["T1"]) in text
+    assert f"\n{small_fit.top_documents().loc[('T1', 1), 'document']} [" in text
+    assert json.loads(ihlda("show", "T1", "--json"))["tokens"] == small_fit.topics.loc["T1", "tokens"]
+    assert "no topic 'T9'" in ihlda("show", "T9", status=2)
+
+
+def test_evaluate(ihlda, small_fit, tmp_path):
+    scores = small_fit.evaluate(small_fit.corpus)
+    assert json.loads(ihlda("evaluate", "--json")) == scores
+    assert ihlda("evaluate").split()[:2] == ["perplexity", format(scores["perplexity"], ".3f")]
+    path = tmp_path / "more.jsonl"
+    path.write_text(json.dumps({"speech": "4", "tokens": ["goal", "zebra"]}))
+    other = json.loads(ihlda("evaluate", path, "--id-column", "speech", "--json"))
+    assert (other["heldout_tokens"], other["unknown_tokens"]) == (1, 1)
+
+
+def test_export(ihlda, saved_run):
+    assert ihlda("export", "--format", "dot,json").splitlines() == [
+        str(saved_run / "export" / name) for name in ("tree.json", "tree.dot")
+    ]
+    assert "--force" in ihlda("export", "--format", "dot", status=2)
+
+
+def test_report_on_the_least_of_runs(tmp_path, capsys):
+    run = tmp_path / "least"
+    ih.fit([["a", "b"]], depth=1, chains=1, warmup=1, draws=1, stick_sampler="slice", progress=False).save(
+        run
+    )
+    path = run / "report.html"
+    path.write_text("mine")
+    assert main(["report", str(run)]) == 2
+    assert "--force" in capsys.readouterr().err and path.read_text() == "mine"
+    assert main(["report", str(run), "--force"]) == 0
+    assert capsys.readouterr().out == f"{path}\n"
+    page = path.read_text(encoding="utf-8")
+    assert "<h1>least</h1>" in page and "Stability is unknown" in page
