@@ -13,6 +13,7 @@ import numpy as np
 import numpyro.distributions as dist
 
 from ihlda_models.draw import Documents, Draw
+from ihlda_models.errors import InputError
 from ihlda_models.prior import LEAST_LOG_SHAPE
 from ihlda_models.reference import Node, base_tree
 from ihlda_models.restaurants import draw_words
@@ -21,6 +22,7 @@ from ihlda_models.tree import Path
 
 PRIOR_BATCH = 2048
 """Hyperparameters are drawn from their NumPyro priors this many at a time."""
+MOST_NODES, MOST_LEVELS = 200_000, 500
 
 
 class Simulator:
@@ -113,6 +115,11 @@ class _LazyTree:
         if path in self.nodes:
             return self.nodes[path]
         spec, draw, parent = self.spec, self.draw, self.nodes[path[:-1]]
+        if len(self.nodes) >= MOST_NODES or len(path) >= MOST_LEVELS:
+            raise InputError(
+                f"the simulated tree passed {MOST_NODES:,} topics or {MOST_LEVELS} levels at alpha = "
+                f"{draw.alpha:.3g}, gamma = {draw.gamma:.3g}: lower them, or limit depth and width"
+            )
         if len(path) == len(draw.theta):
             draw.discount.append(self.simulator.hyperparameter("discount", len(path)))
             draw.theta.append(self.simulator.hyperparameter("theta", len(path)))

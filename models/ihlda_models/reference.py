@@ -63,7 +63,9 @@ def log_psi_shape(spec: ModelSpec, gamma: Value, parent: Node) -> Value:
     return np.maximum(np.log(gamma) + log_s, LEAST_LOG_SHAPE)
 
 
-def stick_residuals(spec: ModelSpec, draw: Draw, nodes: dict[Path, Node] | None = None) -> tuple[list[Value], list[Value]]:
+def stick_residuals(
+    spec: ModelSpec, draw: Draw, nodes: dict[Path, Node] | None = None
+) -> tuple[list[Value], list[Value]]:
     """Each free ν̃ and each free ψ̃ less its location: under the prior, independent standard Gumbels."""
     nodes = nodes or base_tree(draw)
     nu = [draw.nu_gumbel[path] - np.log(draw.alpha) for path in nodes if len(path) + 1 != spec.depth]

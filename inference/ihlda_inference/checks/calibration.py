@@ -58,7 +58,7 @@ def band(replicates: int, draws: int, threshold: float) -> tuple[np.ndarray, np.
 
 
 def calibration_rows(ranks: dict[str, list[int]], draws: int) -> list[Row]:
-    """Each quantity's ECDF where it is furthest from uniform, by exact binomial tails corrected for the choice."""
+    """Each ECDF where it is furthest from uniform, by exact binomial tails corrected for that choice."""
     rows = []
     for name, values in ranks.items():
         expected, found = ecdf(values, draws)

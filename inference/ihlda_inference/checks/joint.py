@@ -1,26 +1,28 @@
 """Geweke's joint test, and the test that the sampler moves at all.
 
-Draw latent variables and a corpus from the model, and run the sampler on that corpus from those variables. If it
-leaves the posterior invariant, the result is again a draw from the model. So every quantity has the same
-distribution before and after, whether or not the sampler mixes; the replicates are independent.
+Draw latent variables and a corpus from the model, and run the sampler on that corpus from those variables.
+If it leaves the posterior invariant, the result is again a draw from the model. So every quantity has the
+same distribution before and after, whether or not the sampler mixes; the replicates are independent.
 """
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 
 from ihlda_inference.checks.quantities import joint_quantities
-from ihlda_inference.checks.rows import Row, verdict, worst
+from ihlda_inference.checks.rows import SHOWN, Row, verdict, worst
 from ihlda_inference.checks.running import LENGTHS, ImpossibleDraw, Sampler, joint_draws, run
 from ihlda_inference.checks.significance import p_zero_mean, standard_error
 from ihlda_models.draw import Documents, Draw
 from ihlda_models.forward import pruned
+from ihlda_models.restaurants import seat_words
 from ihlda_models.spec import ModelSpec
 
 PILOT = 200
 """Further forward draws, which set each quantity's quantile scale."""
 LEAST_MOVEMENT = 0.02
-"""Of the mean squared jump on that scale, where independent draws make 1 and a frozen chain 0."""
+"""Of the mean squared jump on that scale, where an unrelated state makes 1 and a frozen chain 0."""
 
 
 class JointTest:
@@ -52,7 +54,7 @@ class JointTest:
             after = self._measure_after(self.after(sampler, steps, rng))
         except ImpossibleDraw as impossible:
             return [impossible.row("geweke")]
-        return self._invariance(after) + self._movement(after)
+        return self._invariance(after) + self._movement(after, rng)
 
     def part(
         self,
@@ -72,7 +74,7 @@ class JointTest:
         moved = float(
             np.mean([_essence(self.spec, old) != _essence(self.spec, new) for (_, old), new in pairs])
         )
-        result = verdict(moved > 0) if moved or must_move else "shown"
+        result = verdict(moved > 0) if moved or must_move else SHOWN
         tests = self._invariance(self._measure_after(draws))
         return [
             *([worst(tests, f"{name} alone")] if tests else []),
@@ -80,7 +82,8 @@ class JointTest:
         ]
 
     def _measure(self, joint: Sequence[tuple[Documents, Draw]]) -> np.ndarray:
-        return np.array([list(joint_quantities(self.spec, *pair).values()) for pair in joint])
+        # Rounded, so that the order of a sum cannot break a tie.
+        return np.array([list(joint_quantities(self.spec, *pair).values()) for pair in joint]).round(9)
 
     def _measure_after(self, draws: Sequence[Draw]) -> np.ndarray:
         return self._measure(
@@ -88,8 +91,7 @@ class JointTest:
         )
 
     def _quantiles(self, values: np.ndarray, column: int) -> np.ndarray:
-        # Rounded, so that the order of a sum cannot break a tie.
-        pilot, values = self.pilot[:, column].round(9), values[:, column].round(9)
+        pilot, values = self.pilot[:, column], values[:, column]
         return (pilot.searchsorted(values, "left") + pilot.searchsorted(values, "right")) / (2 * PILOT)
 
     def _invariance(self, after: np.ndarray) -> list[Row]:
@@ -107,13 +109,18 @@ class JointTest:
             rows.append(Row("geweke", label, new.mean(), old.mean(), standard_error(new - old), p_value))
         return rows
 
-    def _movement(self, after: np.ndarray) -> list[Row]:
+    def _movement(self, after: np.ndarray, rng: np.random.Generator) -> list[Row]:
+        # The yardstick is a jump to an unrelated state with the same words, which fix some quantities.
+        pairs = pairwise(self.joint[: PILOT + 1])
+        unrelated = self._measure_after(
+            [seat_words(self.spec, own[0], other[1], rng)[0] for own, other in pairs]
+        )
         jumps = {}
         for column, name in enumerate(self.names):
-            commonest = np.unique(self.pilot[:, column].round(9), return_counts=True)[1].max()
-            if commonest < 0.8 * PILOT:
-                old, new = self._quantiles(self.before, column), self._quantiles(after, column)
-                jumps[name] = float(np.mean((new - old) ** 2) / (2 * old.var()))
+            old, new, far = (self._quantiles(values, column) for values in (self.before, after, unrelated))
+            yardstick = (far - old[: len(far)]) ** 2
+            if np.mean(yardstick > 0) > 0.2:
+                jumps[name] = float(np.mean((new - old) ** 2) / yardstick.mean())
         slowest = sorted(jumps, key=jumps.__getitem__)
         shown = [name for name in slowest if jumps[name] < LEAST_MOVEMENT] or slowest[:1]
         return [

@@ -37,10 +37,10 @@ def compare_with_posterior(
     reference_draws: int = 10_000,
     seed: int = 0,
 ) -> list[Row]:
-    """Compares a kernel, a step or a list of steps with the posterior. Pass the rows to `failures` or `judge`.
+    """Compares a kernel, a step or a list of steps with the posterior. `failures` judges the rows.
 
-    Where the assignments are few enough, all are enumerated with their seatings. On a larger or unbounded tree
-    the reference is forward simulation, weighted by the probability of the words.
+    Where the assignments are few enough, all are enumerated with their seatings. On a larger or unbounded
+    tree the reference is forward simulation, weighted by the probability of the words.
     """
     reference_seed, start_seed, chain_seed = np.random.SeedSequence(seed).generate_state(3).tolist()
     enumerable = spec.is_truncated and spec.tree.size ** len(documents.words) <= MOST_ASSIGNMENTS
@@ -78,7 +78,11 @@ def compare_token_step(
     """With the sticks held, on the tree cut to seven nodes, the enumeration has no error at all."""
     spec, rng = cut_tree(spec, depth=3, width=2), np.random.default_rng(seed)
     simulator = Simulator(spec, rng)
-    held = simulator.extended(simulator.root(), spec.tree.paths)
+    roots = [simulator.root() for _ in range(51)]
+    typical = {
+        name: np.median([getattr(root, name) for root in roots], axis=0).tolist() for name in spec.learned
+    }
+    held = simulator.extended(replace(roots[0], **typical), spec.tree.paths)
     for sticks in (held.nu_gumbel, held.psi_gumbel):  # away from 0 and 1, so that every node gets tokens
         free = [path for path, value in sticks.items() if value > -math.inf]
         sticks.update({path: -math.log(-math.log(rng.uniform(0.45, 0.7))) for path in free})

@@ -58,7 +58,7 @@ def hierarchy_rows(spec: ModelSpec, size: int, rng: np.random.Generator) -> list
 
 
 def level_mass_rows(spec: ModelSpec, size: int, rng: np.random.Generator) -> list[Row]:
-    """Whatever the scaling, level ℓ holds a share α^(ℓ−1) / (1 + α)^ℓ of the tokens; the deepest has the rest."""
+    """Under any scaling, level ℓ holds α^(ℓ−1) / (1 + α)^ℓ of the tokens; the deepest has the rest."""
     alpha = spec.fixed.get("alpha", 2.0)
     priors = {name: prior for name, prior in spec.priors.items() if name != "alpha"}
     simulator = Simulator(replace(spec, fixed={**spec.fixed, "alpha": alpha}, priors=priors), rng)
@@ -75,7 +75,7 @@ def level_mass_rows(spec: ModelSpec, size: int, rng: np.random.Generator) -> lis
 
 
 def poster_lengths(scaled: bool) -> list[float]:
-    """The poster's E[φ | level] from level 2 down: 1 / (2γ + 1 / the level above) if scaled, else 1 / (2γ + 1)^ℓ."""
+    """The poster's E[φ | level] from level 2: 1 / (2γ + 1 / the level above), or plain, 1 / (2γ + 1)^ℓ."""
     lengths = [1.0]
     for _ in range(1, DEEPEST):
         lengths.append(1 / (2 * GAMMA + 1 / lengths[-1]) if scaled else lengths[-1] / (2 * GAMMA + 1))
@@ -100,7 +100,7 @@ def simulate_lengths(size: int, rng: np.random.Generator) -> dict[str, np.ndarra
 
 
 def length_rows(lengths: dict[str, np.ndarray]) -> list[Row]:
-    """The plain formula is exact. The scaled one plugs in a mean, so below level 2 it is shown and not tested."""
+    """The plain formula is exact. The scaled one plugs in a mean, so below level 2 it is only shown."""
     rows = []
     for scaling, values in lengths.items():
         for level, formula in enumerate(poster_lengths(scaling != "none"), start=2):

@@ -1,13 +1,14 @@
-"""The sampler's weights and acceptance ratios against differences of a log density that it shares no code with.
+"""The sampler's weights and acceptance ratios against differences of an independent log density.
 
 That density is the collapsed NumPyro program wherever the whole tree is small enough to hold, and otherwise
-the reference density, which the tests hold equal to the program. Nothing here has Monte Carlo error.
+the reference density, which the tests hold equal to the program. Only `balance_row` has Monte Carlo error.
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from copy import deepcopy
 from dataclasses import replace
+from functools import partial
 
 import jax
 import numpy as np
@@ -17,18 +18,20 @@ from scipy.special import logsumexp
 from ihlda_inference import stick_slice
 from ihlda_inference.checks.rows import Row, verdict
 from ihlda_inference.checks.running import fits_program, joint_draws
+from ihlda_inference.checks.significance import p_zero_mean, standard_error
 from ihlda_inference.convert import draw_from_state, paths_of_slots, state_from_draw
 from ihlda_inference.counts import count_documents, count_tables
 from ihlda_inference.density import log_stick_target
-from ihlda_inference.gibbs import token_conditional
-from ihlda_inference.moves.proposal import TreeMove, begin, prepare
+from ihlda_inference.gibbs import gibbs_step, token_conditional
+from ihlda_inference.moves.pairs import TOPIC, choose_pair
+from ihlda_inference.moves.proposal import Proposal, TreeMove, begin, prepare
 from ihlda_inference.state import State
 from ihlda_inference.storage import apply_step
 from ihlda_inference.stream import new_stream
 from ihlda_models import reference
 from ihlda_models.collapsed import collapsed_model
 from ihlda_models.draw import Documents, Draw
-from ihlda_models.forward import Simulator, pruned
+from ihlda_models.forward import Simulator
 from ihlda_models.sites import counts_from_draw, quick_jit, sites_from_draw
 from ihlda_models.spec import HYPERPARAMETERS, LEVEL_HYPERPARAMETERS, ModelSpec
 from ihlda_models.tree import Path
@@ -102,6 +105,15 @@ def token_rows(density: Density, cases: int) -> list[Row]:
     return [_row(f"token's topic probabilities against {density.name}", pairs)]
 
 
+def lone_token_rows(spec: ModelSpec, cases: int, rng: np.random.Generator) -> list[Row]:
+    """The sweep itself: with a corpus's only token removed, the base distribution alone predicts its word."""
+    pairs = []
+    for documents, draw in joint_draws(spec, cases, rng, (1,)):
+        found = apply_step(state_from_draw(spec, documents, draw), gibbs_step)[1]["log_predictive"]
+        pairs.append((math.exp(found), documents.root_base(spec.root)[documents.words[0]]))
+    return [_row("sweep's probability of a lone token", pairs)]
+
+
 def _with_rests(spec: ModelSpec, draw: Draw) -> Draw:
     """Adds to each node one child that takes the rest of its stick and stops.
 
@@ -163,7 +175,7 @@ def _in_support(spec: ModelSpec, name: str, draw: Draw) -> bool:
 
 
 def _nudged(draw: Draw, name: str, path: Path, step: float) -> tuple[Draw, float, float, float]:
-    """The draw with one value changed; the slice sampler's coordinate before and after; the change in log Jacobian."""
+    """The draw with one value changed; the slice coordinate before and after; the change in log Jacobian."""
     moved = deepcopy(draw)
     if name not in HYPERPARAMETERS:
         start = getattr(draw, name)[path]
@@ -192,7 +204,7 @@ def _local_change(state: State, name: str, path: Path, start: float, end: float)
 
 
 def forgetting_rows(spec: ModelSpec, cases: int, rng: np.random.Generator) -> list[Row]:
-    """The empty nodes that tokens leave behind depend on the old sticks, so the stick step must not see them."""
+    """Which empty nodes the tokens leave depends on the old sticks, so the stick step must not see them."""
     simulator, pairs = Simulator(spec, rng), []
     for documents, draw in joint_draws(spec, cases, rng, (2, 1)):
         littered = simulator.extended(draw, simulator.assignments([1] * 5, given=draw).topics)
@@ -206,24 +218,44 @@ def forgetting_rows(spec: ModelSpec, cases: int, rng: np.random.Generator) -> li
 
 
 def move_rows(spec: ModelSpec, move: TreeMove, cases: int, rng: np.random.Generator) -> list[Row]:
-    """The target's part of a move's acceptance ratio. Geweke's test and the enumeration cover the proposal's."""
+    """The target's part of a move's acceptance ratio. `balance_row` covers the whole."""
 
-    def propose(state: State) -> tuple[float, float]:
-        counts = prepare(state)
-        begin(state)
-        proposal = move.propose(state, counts)
-        return proposal.log_target, proposal.log_proposal + proposal.log_words
+    def choose(state: State) -> None:
+        """A move's old state includes the empty node, if any, that it draws to move tokens to."""
+        prepare(state)
+        choose_pair(state, TOPIC)
 
-    def log_target(documents: Documents, draw: Draw) -> float:
-        draw = pruned(spec, draw)
+    def log_target(documents: Documents, state: State) -> float:
+        draw = draw_from_state(state)
         return reference.log_stick_prior(spec, draw) + reference.log_assignments(documents, draw)
 
     pairs = []
     for documents, draw in joint_draws(spec, cases, rng, LENGTHS):
         start = state_from_draw(spec, documents, draw, int(rng.integers(2**63)))
-        proposed, (found, log_proposal) = apply_step(start, propose)
-        if log_proposal > -math.inf and found != -math.inf:
-            pairs.append(
-                (found, log_target(documents, draw_from_state(proposed)) - log_target(documents, draw))
-            )
+        old, (new, proposal) = apply_step(start, choose)[0], apply_step(start, partial(_propose, move))
+        if -math.inf not in (proposal.log_target, proposal.log_proposal):
+            pairs.append((proposal.log_target, log_target(documents, new) - log_target(documents, old)))
     return [_row(f"{move.name}: target ratio against reference", pairs)] if pairs else []
+
+
+def _propose(move: TreeMove, state: State) -> Proposal:
+    counts = prepare(state)
+    begin(state)
+    return move.propose(state, counts)
+
+
+def balance_row(
+    spec: ModelSpec, move: TreeMove, joint: Sequence[tuple[Documents, Draw]], rng: np.random.Generator
+) -> Row:
+    """A move's whole acceptance ratio r, from exact draws of the model.
+
+    The reverse of a move has ratio 1/r, so detailed balance accepts as many with r > 1 as with r < 1.
+    """
+    up, down = np.zeros((2, len(joint)))
+    for replicate, (documents, draw) in enumerate(joint):
+        state = state_from_draw(spec, documents, draw, int(rng.integers(2**63)))
+        proposal = apply_step(state, partial(_propose, move))[1]
+        log_ratio = proposal.log_target + proposal.log_words + proposal.log_proposal
+        up[replicate], down[replicate] = log_ratio > 1e-9, math.exp(log_ratio) if log_ratio < -1e-9 else 0.0
+    quantity = f"{move.name}: accepted with a ratio above 1, and below"
+    return Row("ratios", quantity, up.mean(), down.mean(), standard_error(up - down), p_zero_mean(up - down))

@@ -83,7 +83,7 @@ def joint_draws(
     lengths: Sequence[int] = LENGTHS,
     program: bool = False,
 ) -> list[tuple[Documents, Draw]]:
-    """Independent corpora with their latent variables; by the generative NumPyro program if asked and able."""
+    """Independent corpora with their latents; by the generative NumPyro program if asked and able."""
     if program and fits_program(spec):
         return program_draws(spec, lengths, N_WORDS, size, rng)
     simulator = Simulator(spec, rng)

@@ -16,8 +16,8 @@ from ihlda_models.spec import ModelSpec
 class Part(NamedTuple):
     name: str
     sampler: Sampler
-    must_move: bool
-    """False for a built-in step, which a narrow tree can leave with nothing to do."""
+    built_in: bool
+    """Such a step may have nothing to do in a narrow tree; a user's must move."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +58,7 @@ class Subject:
     @property
     def move_parts(self) -> list[Part]:
         return [
-            Part(move, MOVES[move], False) if isinstance(move, str) else Part(step_name(move), move, True)
+            Part(move, MOVES[move], True) if isinstance(move, str) else Part(step_name(move), move, False)
             for move in ([] if self.make_kernel else self.kernel.moves)
         ]
 
@@ -67,10 +67,10 @@ class Subject:
         """Each step of the kernel, to be run alone."""
         parts = []
         if self.token_step:
-            parts.append(Part("token step", self.token_step, callable(self.token_sampler)))
+            parts.append(Part("token step", self.token_step, isinstance(self.token_sampler, str)))
         if self.stick_choice:
             alone = IhLDAKernel(self.spec, token_sampler=None, stick_sampler=self.stick_choice, moves=False)
-            parts.append(Part("stick step", alone, callable(self.stick_choice)))
+            parts.append(Part("stick step", alone, isinstance(self.stick_choice, str)))
         return parts + self.move_parts
 
 

@@ -11,7 +11,7 @@ from ihlda_inference.checks import calibration, posterior, priors, ratios
 from ihlda_inference.checks.calibration import Schedule
 from ihlda_inference.checks.joint import JointTest
 from ihlda_inference.checks.rows import FALSE_ALARM_RATE, Row, judge, worst
-from ihlda_inference.checks.running import ImpossibleDraw
+from ihlda_inference.checks.running import ImpossibleDraw, joint_draws
 from ihlda_inference.checks.subject import Subject
 from ihlda_inference.hyperpriors import priors_without_compiled_form
 from ihlda_inference.moves.proposal import TreeMove
@@ -25,7 +25,9 @@ REPLICATES_PER_TASK = 10
 class Effort:
     prior_draws: int
     ratio_cases: int
+    balance_draws: int
     reference_draws: int
+    held_chains: int
     chains: int
     chain_steps: int
     geweke_replicates: int
@@ -38,8 +40,34 @@ class Effort:
     tiny_corpus: Documents = posterior.TINY_CORPUS
 
 
-PLAIN = Effort(1000, 8, 8000, 400, 8, 1000, 600, 3, 60, Schedule(draws=7, warmup=0, steps=10))
-THOROUGH = Effort(5000, 40, 60_000, 2000, 15, 5000, 5000, 5, 500, Schedule(draws=9, warmup=20, steps=15))
+PLAIN = Effort(
+    prior_draws=1000,
+    ratio_cases=6,
+    balance_draws=1500,
+    reference_draws=6000,
+    held_chains=1500,
+    chains=300,
+    chain_steps=5,
+    geweke_replicates=800,
+    geweke_part_replicates=400,
+    geweke_steps=3,
+    sbc_replicates=50,
+    sbc_schedule=Schedule(draws=4, warmup=0, steps=8),
+)
+THOROUGH = Effort(
+    prior_draws=5000,
+    ratio_cases=40,
+    balance_draws=20_000,
+    reference_draws=60_000,
+    held_chains=6000,
+    chains=2000,
+    chain_steps=12,
+    geweke_replicates=5000,
+    geweke_part_replicates=5000,
+    geweke_steps=5,
+    sbc_replicates=500,
+    sbc_schedule=Schedule(draws=9, warmup=15, steps=10),
+)
 
 
 @dataclass
@@ -100,7 +128,7 @@ class _Run:
         yield from priors.length_rows(self.evidence.lengths)
 
     def ratios(self) -> Iterator[Row]:
-        """Of the built-in steps only: those of a user report no weights."""
+        """Of the steps that report their weights: the built-in ones, and any `TreeMove`."""
         subject, spec, cases, rng = (
             self.subject,
             self.subject.spec,
@@ -110,33 +138,41 @@ class _Run:
         density = ratios.Density(spec, rng, self.effort.program)
         if subject.token_step and isinstance(subject.token_sampler, str):
             yield from ratios.token_rows(density, cases)
+            yield from ratios.lone_token_rows(spec, cases, rng)
         if isinstance(subject.stick_choice, str) and not priors_without_compiled_form(spec):
             yield from ratios.stick_rows(density, cases)
         if subject.stick_choice == "slice":
             yield from ratios.forgetting_rows(spec, cases, rng)
-        for part in subject.move_parts:
-            if isinstance(part.sampler, TreeMove):
-                yield from ratios.move_rows(spec, part.sampler, 10 * cases, rng)
+        joint: list = []
+        for _, move, built_in in subject.move_parts:
+            if isinstance(move, TreeMove):
+                yield from ratios.move_rows(spec, move, 10 * cases, rng) if built_in else []
+                joint = joint or joint_draws(spec, self.effort.balance_draws, rng)
+                yield ratios.balance_row(spec, move, joint, rng)
 
     def enumeration(self) -> Iterator[Row]:
         subject, effort = self.subject, self.effort
         first, second = self.rng("enumeration").integers(2**32, size=2).tolist()
-        problem = subject.spec, effort.tiny_corpus, effort.chains, effort.chain_steps
+        problem, steps = (subject.spec, effort.tiny_corpus), effort.chain_steps
         if subject.token_step:
-            rows = posterior.compare_token_step(subject.token_step, *problem, seed=first)
+            rows = posterior.compare_token_step(
+                subject.token_step, *problem, effort.held_chains, steps, first
+            )
             states, others = rows[: posterior.STATES_SHOWN], rows[posterior.STATES_SHOWN :]
             yield from (replace(row, quantity=f"sticks held, {row.quantity}") for row in states)
             yield from ([worst(others, "sticks held")] if others else [])
-        yield from posterior.compare_with_posterior(subject.kernel, *problem, effort.reference_draws, second)
+        yield from posterior.compare_with_posterior(
+            subject.kernel, *problem, effort.chains, steps, effort.reference_draws, second
+        )
 
     def geweke(self) -> Iterator[Row]:
         effort, rng = self.effort, self.rng("geweke")
         test = JointTest(self.subject.spec, effort.geweke_replicates, rng, program=effort.program)
         yield from test.whole(self.subject.kernel, effort.geweke_steps, rng)
-        for name, sampler, must_move in self.subject.parts if effort.geweke_part_replicates else []:
+        for name, sampler, built_in in self.subject.parts if effort.geweke_part_replicates else []:
             self.announce(f"geweke, {name} alone")
             yield from test.part(
-                name, sampler, effort.geweke_steps, rng, effort.geweke_part_replicates, must_move
+                name, sampler, effort.geweke_steps, rng, effort.geweke_part_replicates, not built_in
             )
 
     def sbc(self) -> Iterator[Row]:
