@@ -120,7 +120,9 @@ def _checked_width(width: Any, depth: int | None) -> int | tuple[int | None, ...
 def _checked_value(name: str, value: Any, depth: int | None) -> float | tuple[float, ...]:
     if name in LEVEL_HYPERPARAMETERS and isinstance(value, list | tuple | np.ndarray) and np.ndim(value) == 1:
         if len(value) != depth:
-            raise InputError(f"fixed {name} has {len(value)} values but depth={depth}; give one, or one per level")
+            raise InputError(
+                f"fixed {name} has {len(value)} values but depth={depth}; give one, or one per level"
+            )
         return tuple(_checked_number(name, entry) for entry in value)
     return _checked_number(name, value)
 

@@ -51,7 +51,9 @@ class TruncatedTree:
 
     @cached_property
     def paths(self) -> tuple[Path, ...]:
-        return tuple(path for steps in range(self.depth) for path in product(*map(range, self.widths[:steps])))
+        return tuple(
+            path for steps in range(self.depth) for path in product(*map(range, self.widths[:steps]))
+        )
 
     @cached_property
     def index(self) -> dict[Path, int]:
