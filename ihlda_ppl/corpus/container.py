@@ -94,7 +94,7 @@ class Corpus:
             raise InputError(f"the held-out fraction must lie between 0 and 1, not {fraction!r}")
         if not isinstance(seed, Integral) or seed < 0:
             raise InputError(f"the seed must be a whole number, 0 or more, not {seed!r}")
-        rng = np.random.default_rng(seed)
+        rng = np.random.default_rng([seed, 0x5B117])  # not the stream that may have made the corpus
         train = rng.random(self.n_tokens) >= fraction
         lengths = np.diff(self.offsets)
         emptied = (np.diff(select_tokens(self.words, self.offsets, train)[1]) == 0) & (lengths > 0)
