@@ -26,7 +26,6 @@ if TYPE_CHECKING:
     from ihlda_ppl.result import Fit
 
 MOST_PANELS = 60
-MOST_RANKED_DRAWS = 1000
 _COLUMNS = 4
 _TOPIC_VARIABLES = (*OWN_STICKS, "same_parent", "similarity")
 _DEFAULTS = {"root_nu", "level_mass[2]", "level_mass[3]", "branch_weights[1]", "branch_weights[2]"}
@@ -46,22 +45,40 @@ def plot_trace(fit: Fit, var_names: str | Sequence[str] | None = None) -> Figure
     tree = _as_tree(series, draws)
     if "diverging" in fit.trace["sample_stats"].data_vars:
         tree["sample_stats"] = fit.trace["sample_stats"].to_dataset()[["diverging"]].isel(draw=draws)
-    return _draw(arviz_plots.plot_trace, tree, {"trace": {"width": 0.7, "alpha": 0.75}})
+    return _draw(
+        arviz_plots.plot_trace, tree, "draw", {"trace": {"width": 0.7, "alpha": 0.75}, "xlabel": False}
+    )
 
 
 def plot_rank(fit: Fit, var_names: str | Sequence[str] | None = None) -> Figure:
-    """How far each chain's ranks among all draws are from uniform (Δ-ECDF). Chains that agree stay near zero.
+    """Histograms of each chain's ranks among all draws. Chains that agree stay near the dashed line.
 
     `var_names` is as in `plot_trace`. Constants have no ranks, and are left out.
     """
     series, draws = _select(fit, var_names)
-    step = max(1, math.ceil(len(draws) / MOST_RANKED_DRAWS))
-    series = {name: _untied(values[:, ::step]) for name, values in series.items() if not is_constant(values)}
-    if not series or len(draws) < FEWEST_DRAWS or len(fit.chains) < 2:
+    ranks = {name: _ranks(values) for name, values in series.items() if not is_constant(values)}
+    if not ranks or len(draws) < FEWEST_DRAWS or len(fit.chains) < 2:
         return _message(
             f"No ranks to plot: they take two chains of {FEWEST_DRAWS} draws, and a quantity that varies."
         )
-    return _draw(arviz_plots.plot_rank, _as_tree(series, draws[::step]), {"ecdf_lines": {"width": 1.0}})
+    # Not ArviZ's plot_rank: in 0.8 it scales each chain by its own top rank, so one that is stuck low looks perfect.
+    figure = _draw(
+        arviz_plots.plot_dist,
+        _as_tree(ranks, draws),
+        "rank among all draws",
+        visuals=dict.fromkeys(
+            ["credible_interval", "point_estimate", "point_estimate_text", "remove_axis"], False
+        ),
+        kind="hist",
+        sample_dims=["draw"],
+        cols=["__variable__"],
+        aes={"color": ["chain"]},
+        stats={"dist": {"bins": int(np.clip(len(draws) // 20, 4, 20)), "range": (0, 1), "density": True}},
+    )
+    for panel in figure.axes[: len(ranks)]:
+        panel.axhline(1, color="black", linestyle="--", linewidth=0.8)
+        panel.set_ylim(0, max(2.1, panel.get_ylim()[1]))
+    return figure
 
 
 def plot_predictive(check: PredictiveCheck) -> Figure:
@@ -131,10 +148,10 @@ def _why_absent(fit: Fit, request: str, series: Series) -> str:
     return f"choose from {', '.join(siblings or dict.fromkeys(map(variable_of, series)))}"
 
 
-def _untied(values: np.ndarray) -> np.ndarray:
-    """Ranks with ties broken at random, without which the ranks of a count could never be uniform."""
+def _ranks(values: np.ndarray) -> np.ndarray:
+    """Between 0 and 1. Ties are broken at random, or the ranks of a count could never be uniform."""
     order = np.lexsort([np.random.default_rng(0).random(values.size), values.ravel()])
-    return np.argsort(order).reshape(values.shape).astype(float)
+    return (np.argsort(order).reshape(values.shape) + 0.5) / values.size
 
 
 def _as_tree(series: Series, draws: np.ndarray) -> xr.DataTree:
@@ -143,9 +160,11 @@ def _as_tree(series: Series, draws: np.ndarray) -> xr.DataTree:
     return xr.DataTree.from_dict({"posterior": xr.Dataset(variables, {"chain": chains, "draw": draws})})
 
 
-def _draw(plot: Callable[..., Any], tree: xr.DataTree, visuals: dict[str, Any]) -> Figure:
+def _draw(
+    plot: Callable[..., Any], tree: xr.DataTree, x_label: str, visuals: dict[str, Any], **options: Any
+) -> Figure:
     n_panels, n_chains = len(tree["posterior"].data_vars), tree["posterior"].sizes["chain"]
-    size = (3 * max(2, min(n_panels, _COLUMNS)), 0.6 + 1.9 * math.ceil(n_panels / _COLUMNS))
+    size = (3 * max(2, min(n_panels, _COLUMNS)), 0.8 + 1.8 * math.ceil(n_panels / _COLUMNS))
     colours = [f"C{chain % 10}" for chain in range(n_chains)]
     collection = plot(
         tree,
@@ -153,12 +172,14 @@ def _draw(plot: Callable[..., Any], tree: xr.DataTree, visuals: dict[str, Any]) 
         visuals=visuals | {"title": {"size": 10, "parse_math": False}},
         color=colours,
         col_wrap=_COLUMNS,
-        figure_kwargs={"figsize": size, "layout": "constrained"},
+        figure_kwargs={"figsize": size, "layout": "constrained", "sharex": False},
+        **options,
     )
     figure = collection.viz["figure"].item()
     for panel in figure.axes:
         panel.tick_params(labelsize=8)
-        panel.xaxis.label.set_size(8)
+        panel.yaxis.get_offset_text().set_size(8)
+    figure.supxlabel(x_label, size=10)
     if n_chains <= len(set(colours)):
         keys = [Line2D([], [], color=colour, label=f"chain {chain}") for chain, colour in enumerate(colours)]
         figure.legend(handles=keys, loc="outside upper center", ncols=min(n_chains, 5), frameon=False)

@@ -64,7 +64,7 @@ class PredictiveCheck:
 
     def _notes(self) -> list[str]:
         return [
-            f"{name} is {self.table['result'][name]} in the corpus: {MEANINGS[name]}."
+            f"The corpus's {name} ({MEANINGS[name]}) is {self.table['result'][name]} for the model."
             for name in self.misfits
         ]
 

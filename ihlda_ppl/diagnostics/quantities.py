@@ -66,6 +66,6 @@ def frozen_quantities(spec: ModelSpec, series: Series, chain: int) -> list[str]:
 def _may_be_constant(spec: ModelSpec, variable: str, value: float) -> bool:
     if variable == "branch_weights":
         return value == 0 or spec.width_below(1) == 1
-    if variable in ("root_nu", "level_mass", "log_predictive"):
-        return spec.depth == 1 or (variable != "root_nu" and value == 0)
-    return variable in COUNTS
+    if variable in ("root_nu", "level_mass"):
+        return spec.depth == 1
+    return variable in (*COUNTS, "log_predictive")

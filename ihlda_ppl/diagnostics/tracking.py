@@ -8,10 +8,9 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
 from ihlda_inference.sketch import projection
-from ihlda_ppl.diagnostics.matching import UNMATCHED, Topics, match
+from ihlda_ppl.diagnostics.matching import Topics, match
 from ihlda_ppl.diagnostics.quantities import Series
 
 if TYPE_CHECKING:
@@ -21,6 +20,8 @@ MIN_SIMILARITY = 0.7
 MIN_SHARE = 0.01
 FEWEST_TOKENS = 20
 MOST_TOPICS_A_CHAIN = 50
+MOST_REFERENCES = 8
+"""The final states of this many chains, and of the best, supply the topics to follow."""
 MOST_DRAWS = 2000
 """Longer chains are thinned to at most this many draws."""
 LASTING = 0.5
@@ -37,6 +38,22 @@ class Tracks(NamedTuple):
     """The numbers of the draws that were used."""
 
 
+class _Reference(NamedTuple):
+    """The larger topics of one chain's final state, with which every draw is matched."""
+
+    topics: Topics
+    names: dict[int, str]
+    """Of the topics to follow: those that no earlier reference supplies."""
+
+
+class _Draws(NamedTuple):
+    """One chain's draws as arrays [draw, place, …], with the root at place 0 and zeros beyond the last topic."""
+
+    sketches: np.ndarray
+    parents: np.ndarray
+    sticks: np.ndarray
+
+
 def topic_of(quantity: str) -> str:
     return quantity.partition("[")[2][:-1]
 
@@ -47,49 +64,49 @@ def track(fit: Fit, finals: Sequence[Topics], min_similarity: float, min_share: 
     `nu`, `phi` and `pi` are the sticks of the topic's match, and `same_parent` says whether the match's parent is
     the parent's match. All are 0 in a draw with no match. `similarity` is that of the nearest topic, match or not.
     """
-    known = _catalogue(finals, fit.best_chain, min_similarity, min_share)
     step = max(1, math.ceil(fit.n_draws / MOST_DRAWS))
     draws = np.arange(0, fit.n_draws, step)
     if not len(draws):
         return Tracks(pd.DataFrame(columns=range(len(finals)), dtype=float), {}, draws)
-    sketches = known.words @ projection(known.words.shape[1])
-    sketches /= np.maximum(np.linalg.norm(sketches, axis=1, keepdims=True), 1e-30)
-    chains = [
-        _follow(*fit.topic_draws(chain), step, sketches, known.parents, min_similarity)
-        for chain in range(len(finals))
-    ]
-    values = {name: np.stack([chain[name] for chain in chains]) for name in chains[0]}  # [chain, draw, topic]
-    presence = values["found"].mean(axis=1).T
-    series = {}
-    for number, topic in enumerate(known.ids):
-        names = ["similarity"]
-        if number > 0 and presence[number].max() >= LASTING:  # the root's stick is in the trace
-            is_leaf = (values["nu"][..., number] == values["found"][..., number]).all()
-            names = [*OWN_STICKS[int(is_leaf) :], "same_parent", *names]
-        series |= {f"{name}[{topic}]": values[name][..., number].astype(float) for name in names}
-    return Tracks(pd.DataFrame(presence, pd.Index(known.ids, name="topic")), series, draws)
+    references = _references(finals, fit.best_chain, min_similarity, min_share)
+    chains = []
+    for chain in range(len(finals)):
+        padded = _pad(*fit.topic_draws(chain), step)
+        chains.append([_follow(padded, reference.topics, min_similarity) for reference in references])
+
+    presence, series = {}, {}
+    for reference, followed in zip(references, zip(*chains, strict=True), strict=True):
+        for number, topic in reference.names.items():
+            values = {
+                name: np.array([chain[name][:, number] for chain in followed], float) for name in followed[0]
+            }
+            presence[topic], names = values["found"].mean(axis=1), ["similarity"]
+            if number > 0 and presence[topic].max() >= LASTING:  # the root's stick is in the trace
+                is_leaf = np.array_equal(values["nu"], values["found"])
+                names = [*OWN_STICKS[is_leaf:], "same_parent", *names]
+            series |= {f"{name}[{topic}]": values[name] for name in names}
+    return Tracks(pd.DataFrame(presence).T, series, draws)
 
 
-def _catalogue(finals: Sequence[Topics], best: int, min_similarity: float, min_share: float) -> Topics:
-    """The larger topics of every chain's final state, each once. The best chain lends its ids and no more."""
-    first = finals[0]
-    known = Topics(["root"], first.parents[:1], first.levels[:1], first.subtree_tokens[:1], first.words[[0]])
-    for chain, final in enumerate(finals):
-        large = _largest(final, min_share)
-        numbers = match(large, known, min_similarity)[0]
-        new = np.flatnonzero(numbers == UNMATCHED)
-        numbers[new] = len(known.ids) + np.arange(len(new))
-        known = Topics(
-            known.ids + [f"{large.ids[topic]}@{chain}" for topic in new],
-            np.concatenate([known.parents, numbers[large.parents[new]]]),
-            np.concatenate([known.levels, large.levels[new]]),
-            np.concatenate([known.subtree_tokens, large.subtree_tokens[new]]),
-            sparse.vstack([known.words, large.words[new]], format="csr"),
-        )
-        if chain == best:
-            for number, name in zip(numbers, large.ids, strict=True):
-                known.ids[number] = name
-    return known
+def _references(
+    finals: Sequence[Topics], best: int, min_similarity: float, min_share: float
+) -> list[_Reference]:
+    """They are taken in the chains' order. The best chain, which is picked with some noise, only lends its ids."""
+    references: list[_Reference] = []
+    for chain in sorted({*range(min(len(finals), MOST_REFERENCES)), best}):
+        topics = _largest(finals[chain], min_share)
+        names = {
+            number: name if chain == best else f"{name}@{chain}" for number, name in enumerate(topics.ids)
+        }
+        for earlier in references:
+            for ours, theirs in enumerate(match(topics, earlier.topics, min_similarity)[0].tolist()):
+                if ours in names and theirs in earlier.names:
+                    name = names.pop(ours)
+                    if chain == best:
+                        earlier.names[theirs] = name
+        if names:
+            references.append(_Reference(topics, names))
+    return references
 
 
 def _largest(topics: Topics, min_share: float) -> Topics:
@@ -101,34 +118,39 @@ def _largest(topics: Topics, min_share: float) -> Topics:
     return Topics(ids, parents, topics.levels[kept], tokens[kept], topics.words[kept])
 
 
-def _follow(
-    table: pd.DataFrame,
-    sketches: np.ndarray,
-    step: int,
-    known: np.ndarray,
-    known_parents: np.ndarray,
-    min_similarity: float,
-) -> dict[str, np.ndarray]:
-    """[draw, known topic] for each quantity of one chain, by the rule of `match`."""
+def _pad(table: pd.DataFrame, sketches: np.ndarray, step: int) -> _Draws:
     used = table["draw"].to_numpy() % step == 0
     table, sketches = table[used], sketches[used]
     is_root = (table["topic"] == "root").to_numpy()
-    starts = np.flatnonzero(is_root)
-    rows = np.empty((len(starts), len(known)), int)
-    similarity, found = np.empty(rows.shape), np.empty(rows.shape, bool)
-    for draw, (start, end) in enumerate(zip(starts, [*starts[1:], len(table)], strict=True)):
-        scores = sketches[start:end] @ known.T
-        scores[0, 1:] = scores[1:, 0] = -1
-        nearest = scores.argmax(axis=0)
-        rows[draw], similarity[draw] = start + nearest, scores.max(axis=0)
-        found[draw] = scores.argmax(axis=1)[nearest] == np.arange(len(known))
-    found &= similarity >= min_similarity
-    found[:, 0] = True
+    draws = np.cumsum(is_root) - 1
+    places = np.arange(len(table)) - np.flatnonzero(is_root)[draws]
+
+    def padded(values: np.ndarray) -> np.ndarray:
+        array = np.zeros((draws[-1] + 1, places.max() + 1, *values.shape[1:]), values.dtype)
+        array[draws, places] = values
+        return array
+
     parents = _parent_rows(np.where(is_root, 1, table["topic"].str.count(r"\.") + 2))
-    same_parent = found & found[:, known_parents] & (parents[rows] == rows[:, known_parents])
-    sticks = {name: table[name].to_numpy()[rows] * found for name in OWN_STICKS}
-    # Sketches are stored in half precision, so further digits are rounding.
-    return sticks | {"found": found, "same_parent": same_parent, "similarity": similarity.clip(0, 1).round(3)}
+    return _Draws(padded(sketches), padded(places[parents]), padded(table[list(OWN_STICKS)].to_numpy()))
+
+
+def _follow(draws: _Draws, topics: Topics, min_similarity: float) -> dict[str, np.ndarray]:
+    """[draw, topic] for each quantity, by the rule of `match`."""
+    sketches = (topics.words @ projection(topics.words.shape[1])).astype(np.float32)
+    sketches /= np.maximum(np.linalg.norm(sketches, axis=1, keepdims=True), 1e-30)
+    scores = draws.sketches @ sketches.T  # [draw, place, topic]
+    scores[:, 0, 1:] = scores[:, 1:, 0] = -1
+    draw, nearest, similarity = np.arange(len(scores))[:, None], scores.argmax(axis=1), scores.max(axis=1)
+    found = (scores.argmax(axis=2)[draw, nearest] == np.arange(len(sketches))) & (
+        similarity >= min_similarity
+    )
+    found[:, 0] = True
+    under_match = found[:, topics.parents] & (draws.parents[draw, nearest] == nearest[:, topics.parents])
+    return {name: draws.sticks[draw, nearest, i] * found for i, name in enumerate(OWN_STICKS)} | {
+        "found": found,
+        "same_parent": found & under_match,
+        "similarity": similarity.clip(0, 1).round(3),  # sketches are stored in half precision
+    }
 
 
 def _parent_rows(levels: np.ndarray) -> np.ndarray:

@@ -123,7 +123,7 @@ def _mixing(evidence: Evidence) -> Iterator[Finding]:
         (evidence.summary, evidence.limits, "quantities"),
         (evidence.topic_summary, evidence.topic_limits, "quantities of matched topics"),
     ]
-    advice = _longer_run(evidence)
+    advice = [*_longer_warmup(evidence), *_longer_run(evidence)]
     for summary, limits, what in tables:
         r_hat, ess = summary["r_hat"].dropna(), least_ess(summary).dropna()
         high = r_hat[r_hat >= limits.r_hat].sort_values(ascending=False, kind="stable")
@@ -136,19 +136,27 @@ def _mixing(evidence: Evidence) -> Iterator[Finding]:
             yield Finding("undetermined", f"{reason}; worst: {_worst(low, '.0f')}.", advice)
 
 
+def _longer_warmup(evidence: Evidence) -> list[str]:
+    """Resuming keeps the early draws, so it is no cure for chains that had not yet settled."""
+    scores, settings = evidence.series.get("log_predictive"), evidence.fit.settings
+    if scores is None:
+        return []
+    first, *_, last = np.array_split(scores, 4, axis=1)
+    if not (last.mean(axis=1) - first.mean(axis=1) > 2 * last.std(axis=1)).any():
+        return []
+    warmup = _round_up(3 * settings.iterations)
+    return [f"log_predictive was still rising, so warm-up was too short: fit again with warmup={warmup}."]
+
+
 def _longer_run(evidence: Evidence) -> list[str]:
     fit, settings = evidence.fit, evidence.fit.settings
     if (evidence.summary["r_hat"] >= FAR_APART).any() or (evidence.topic_summary["r_hat"] >= FAR_APART).any():
+        remedies = [f"thin={10 * settings.thin}", "a smaller tree (depth, width)"]
+        remedies += ["init='clusters'"] * (settings.init == "random")
+        remedies += ["moves=True"] * (not settings.moves and fit.model is None)
         return [
-            "Read the tree as one of several that fit, and rely on the topics that every chain found.",
-            f"The chains are far apart, and a few more draws will not join them. Try warmup={_round_up(5 * max(settings.warmup, 200))} "
-            "and thin=10, or a smaller tree (depth, width)"
-            + (", or init='clusters'." if settings.init == "random" else "."),
-            *(
-                []
-                if settings.moves
-                else ["Without moves on the tree a chain keeps the tree it began with: set moves=True."]
-            ),
+            f"The chains are far apart, and a few more draws will not join them. Try {', or '.join(remedies)}.",
+            "Or read the tree as one of several that fit, and rely on the topics that every chain found.",
         ]
     # ESS grows with the draws and R-hat's excess falls with them; doubling leaves room for the noise in both.
     shortfalls = [1.0]
