@@ -1,6 +1,7 @@
 """The MCMC kernel: tokens, then moves on the tree, then sticks and hyperparameters."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import jax
@@ -10,24 +11,29 @@ from numpyro.infer.mcmc import MCMCKernel
 
 from ihlda_inference.gibbs import gibbs_step
 from ihlda_inference.hyperpriors import priors_without_compiled_form, require_compiled_priors
-from ihlda_inference.moves import MOVES
+from ihlda_inference.moves import MOVES, moves_due
 from ihlda_inference.nuts.program import Model
 from ihlda_inference.nuts.step import NutsStep
 from ihlda_inference.nuts.tuning import Tuning
 from ihlda_inference.start import STARTS, start_state
 from ihlda_inference.state import State
+from ihlda_inference.steps import Step
 from ihlda_inference.stick_slice import slice_sticks
 from ihlda_inference.storage import DEFAULT_MAX_NODES, apply_step
 from ihlda_inference.stream import new_stream
 from ihlda_inference.summary import MODEST_TREE, is_modest, summarise
 from ihlda_inference.token_slice import slice_sweep
+from ihlda_inference.warmup import (
+    LEAST_SETTLING_TO_REGROUP,
+    REGROUP,
+    hold_concentrations,
+    regroup,
+    settling_iterations,
+)
 from ihlda_models.collapsed import collapsed_model
 from ihlda_models.draw import Documents
 from ihlda_models.errors import InputError
 from ihlda_models.spec import ModelSpec, require_choice, require_count
-
-Step = Callable[[State], Mapping[str, float] | None]
-"""Changes a state in place, leaving the posterior invariant. What it returns goes into the sample statistics."""
 
 TOKEN_SAMPLERS: dict[str, Step] = {"gibbs": gibbs_step, "slice": slice_sweep}
 STICK_SAMPLERS = ("auto", "nuts", "slice")
@@ -78,12 +84,11 @@ class IhLDAKernel(MCMCKernel):
         self.model = model or collapsed_model
         self.stick_sampler = _choose_stick_sampler(spec, stick_sampler, model)
         self.nuts = NutsStep(spec, model) if self.stick_sampler == "nuts" else None
-        self.moves = _choose_moves(moves, model)
-        self.steps = [
-            *_look_up("token_sampler", token_sampler, TOKEN_SAMPLERS),
-            *(step for move in self.moves for step in _look_up("a move", move, MOVES)),
-            *([] if self.nuts else _look_up("stick_sampler", self.stick_sampler, {"slice": slice_sticks})),
-        ]
+        self.moves = _choose_moves(moves, model, init)
+        self._token_steps = _look_up("token_sampler", token_sampler, TOKEN_SAMPLERS)
+        self._stick_steps = (
+            [] if self.nuts else _look_up("stick_sampler", self.stick_sampler, {"slice": slice_sticks})
+        )
         self._sample_fn = self.sample  # tells MCMC that it need not call `init` again to resume
 
     def first_state(self, seed: np.random.SeedSequence, warmup: int = 0) -> ChainState:
@@ -105,22 +110,34 @@ class IhLDAKernel(MCMCKernel):
 
     def advance(self, chain: ChainState) -> ChainState:
         """One iteration. The argument is left as it was."""
-
-        def iterate(state: State) -> ChainState:
-            stats: dict[str, float] = {}
-            tuning, extra = chain.tuning, chain.extra
-            for step in self.steps:
-                stats.update(step(state) or {})
-            if self.nuts:
-                tuning, extra, nuts_stats = self.nuts(state, tuning, extra, chain.warmup - chain.iteration)
-                stats.update(nuts_stats)
-            z = summarise(self.spec, state) | extra
-            diverging = bool(stats.get("diverging"))
-            return ChainState(
-                z, state, chain.iteration + 1, chain.warmup, tuning, extra, stats, diverging, chain.rng_key
+        settling = settling_iterations(chain.warmup)
+        if REGROUP in self.moves and chain.iteration == settling >= LEAST_SETTLING_TO_REGROUP:
+            chain = chain._replace(
+                latent=regroup(self.spec, chain.latent, partial(self._settle, chain.warmup))
             )
+        return apply_step(chain.latent, partial(self._iterate, chain))[1]
 
-        return apply_step(chain.latent, iterate)[1]
+    def _iterate(self, chain: ChainState, state: State) -> ChainState:
+        stats = dict(chain.stats)  # a move that is not due keeps its last acceptance rate
+        tuning, extra = chain.tuning, chain.extra
+        moves = moves_due([move for move in self.moves if move != REGROUP], chain.iteration, len(state.words))
+        for step in (*self._token_steps, *moves, *self._stick_steps):
+            stats.update(step(state) or {})
+        if self.nuts:
+            tuning, extra, nuts_stats = self.nuts(state, tuning, extra, chain.warmup - chain.iteration)
+            stats.update(nuts_stats)
+        if chain.iteration < settling_iterations(chain.warmup):
+            hold_concentrations(state, chain.latent)
+        z, diverging = summarise(self.spec, state) | extra, bool(stats.get("diverging"))
+        return ChainState(
+            z, state, chain.iteration + 1, chain.warmup, tuning, extra, stats, diverging, chain.rng_key
+        )
+
+    def _settle(self, n_warmup: int, state: State) -> State:
+        chain = self.start(state, n_warmup)
+        for _ in range(settling_iterations(n_warmup)):
+            chain = self.advance(chain)
+        return chain.latent
 
     # The interface of numpyro.infer.MCMC
 
@@ -166,15 +183,18 @@ def _look_up(argument: str, choice: str | Step | None, named: Mapping[str, Step]
     return [named[choice]]
 
 
-def _choose_moves(moves: bool | Sequence[str | Step], model: Model | None) -> list[str | Step]:
+def _choose_moves(moves: bool | Sequence[str | Step], model: Model | None, init: str) -> list[str | Step]:
     if isinstance(moves, bool):
-        return list(MOVES) if moves and model is None else []
+        return [*MOVES, *[REGROUP] * (init == "random")] if moves and model is None else []
     if not isinstance(moves, list | tuple):
         raise InputError(f"moves must be True, False or a list of names and steps; got {moves!r}")
     if model is not None and any(isinstance(move, str) for move in moves):
         raise InputError(
             "the built-in moves assume the standard prior of the sticks, so they cannot go with model="
         )
+    for move in moves:
+        if not callable(move):
+            require_choice("a move", move, [*MOVES, REGROUP])
     return list(moves)
 
 

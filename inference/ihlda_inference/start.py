@@ -2,6 +2,8 @@
 
 import threading
 import warnings
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -38,10 +40,22 @@ def start_state(
 ) -> State:
     rng = np.random.default_rng(seed)
     features = embed(word_counts(documents), rng) if init == "clusters" else None
-    paths = document_paths(spec, len(documents), features, rng)
     hyperparameters = {name: _starting_value(spec, name, rng) for name in HYPERPARAMETERS}
+    return state_from_features(spec, documents, features, hyperparameters, rng, max_nodes)
+
+
+def state_from_features(
+    spec: ModelSpec,
+    documents: Documents,
+    features: np.ndarray | None,
+    hyperparameters: Mapping[str, Any],
+    rng: np.random.Generator,
+    max_nodes: int,
+) -> State:
+    paths = document_paths(spec, len(documents), features, rng)
     state = empty_state(spec, documents, new_stream(int(rng.integers(2**63))), max_nodes)
-    set_hyperparameters(state, hyperparameters)
+    n_levels = state.head["n_levels"][0]  # an unbounded tree starts with the root's level alone
+    set_hyperparameters(state, {name: np.ravel(value)[:n_levels] for name, value in hyperparameters.items()})
     token_fractions = rng.random(len(documents.words))
     return apply_step(state, lambda fresh: place_tokens(fresh, paths, token_fractions))[0]
 

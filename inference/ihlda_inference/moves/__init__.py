@@ -1,6 +1,6 @@
 """Exact moves that change many tokens at once. `inference/README.md` derives each."""
 
-from collections.abc import Callable
+from collections.abc import Sequence
 
 from ihlda_inference.moves.document_exchange import exchange_in_documents
 from ihlda_inference.moves.proposal import TreeMove
@@ -8,12 +8,29 @@ from ihlda_inference.moves.sibling_swap import swap_siblings
 from ihlda_inference.moves.split_merge import propose_split_or_merge
 from ihlda_inference.moves.subtree_exchange import propose_subtree_exchange
 from ihlda_inference.moves.topic_exchange import propose_topic_exchange
-from ihlda_inference.state import State
+from ihlda_inference.steps import Step
 
-MOVES: dict[str, Callable[[State], dict[str, float]]] = {
+MOVES: dict[str, Step] = {
     "subtree_exchange": TreeMove("subtree_exchange", propose_subtree_exchange, attempts=3),
     "topic_exchange": TreeMove("topic_exchange", propose_topic_exchange),
     "split_merge": TreeMove("split_merge", propose_split_or_merge),
     "document_exchange": exchange_in_documents,
     "sibling_swap": swap_siblings,
 }
+
+CHEAP_MOVES = ("sibling_swap",)
+TOKENS_PER_PERIOD = 25_000
+LONGEST_PERIOD = 12
+
+
+def moves_due(moves: Sequence[str | Step], iteration: int, n_tokens: int) -> list[Step]:
+    """The larger the corpus, the more a move costs and the less often it is accepted, so the moves take turns.
+
+    The schedule does not depend on the state. All run in the first iteration, and a user's own steps always.
+    """
+    period = min(max(n_tokens // TOKENS_PER_PERIOD, 1), LONGEST_PERIOD)
+    return [
+        MOVES[move] if isinstance(move, str) else move
+        for turn, move in enumerate(moves)
+        if callable(move) or move in CHEAP_MOVES or iteration == 0 or (iteration + turn) % period == 0
+    ]

@@ -1,0 +1,8 @@
+"""What the kernel is made of."""
+
+from collections.abc import Callable, Mapping
+
+from ihlda_inference.state import State
+
+Step = Callable[[State], Mapping[str, float] | None]
+"""Changes a state in place, leaving the posterior invariant. What it returns goes into the sample statistics."""
