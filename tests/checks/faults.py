@@ -18,7 +18,7 @@ from types import ModuleType, SimpleNamespace
 import numpyro.distributions as dist
 
 from ihlda_inference import compiling
-from ihlda_inference.checks.suite import CHECKS, PLAIN
+from ihlda_inference.checks.suite import CHECKS, PLAIN, THOROUGH
 from ihlda_inference.convert import draw_from_state, paths_of_slots, state_from_draw
 from ihlda_inference.gibbs import gibbs_step
 from ihlda_inference.moves import MOVES
@@ -209,10 +209,17 @@ class _Copy:
         )
 
 
+def failing_checks(fault, effort, checks):
+    return {row.check for row in fault.run(SPEC, effort, checks, compiled=True) if row.result == "FAIL"}
+
+
 if __name__ == "__main__":
     checks = CHECKS[1:]  # no sampler enters the prior checks
     print("| fault |", " | ".join(checks), "|\n|---|" + "---|" * len(checks))
     for name in sys.argv[1:] or FAULTS:
-        rows = FAULTS[name].run(SPEC, PLAIN, checks, compiled=True)
-        failed = Counter(row.check for row in rows if row.result == "FAIL")
-        print(f"| {name} |", " | ".join(str(failed[check] or "") for check in checks), "|", flush=True)
+        cells = dict.fromkeys(failing_checks(FAULTS[name], PLAIN, checks), "caught")
+        if set(cells) <= {"ratios"}:  # which a user's own kernel does not get
+            cells |= dict.fromkeys(
+                failing_checks(FAULTS[name], THOROUGH, ["enumeration", "geweke"]), "thorough"
+            )
+        print(f"| {name} |", " | ".join(cells.get(check, "") for check in checks), "|", flush=True)

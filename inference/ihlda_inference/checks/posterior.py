@@ -79,8 +79,11 @@ def compare_token_step(
     spec, rng = cut_tree(spec, depth=3, width=2), np.random.default_rng(seed)
     simulator = Simulator(spec, rng)
     roots = [simulator.root() for _ in range(51)]
-    typical = {
-        name: np.median([getattr(root, name) for root in roots], axis=0).tolist() for name in spec.learned
+    typical = {  # a low d and θ make the words bear on the topics
+        name: np.quantile(
+            [getattr(root, name) for root in roots], 0.1 if name in LEVEL_HYPERPARAMETERS else 0.5, axis=0
+        ).tolist()
+        for name in spec.learned
     }
     held = simulator.extended(replace(roots[0], **typical), spec.tree.paths)
     for sticks in (held.nu_gumbel, held.psi_gumbel):  # away from 0 and 1, so that every node gets tokens

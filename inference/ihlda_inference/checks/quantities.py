@@ -11,7 +11,12 @@ from ihlda_models.draw import Documents, Draw
 from ihlda_models.forward import pruned
 from ihlda_models.spec import LEVEL_HYPERPARAMETERS, ModelSpec
 
-ORDERED = ("first child's psi", "mean prior quantile of the psi", "mean position among siblings")
+ORDERED = (
+    "first child's psi",
+    "mean prior quantile of the psi",
+    "psi far out in their prior's tails",
+    "mean position among siblings",
+)
 """The quantities that change when siblings change places."""
 
 
@@ -26,6 +31,7 @@ def joint_quantities(spec: ModelSpec, documents: Documents, draw: Draw) -> dict[
     document = np.repeat(np.arange(len(documents)), np.diff(documents.offsets)).tolist()
     together = [(i, j) for i, j in combinations(range(len(topics)), 2) if topics[i] == topics[j]]
     branches = Counter(topic[0] for topic in topics if topic)
+    levels = {(own, topic[0], len(topic)) for own, topic in zip(document, topics, strict=True) if topic}
     nu, psi = reference.stick_residuals(spec, draw, nodes)
 
     values = {}
@@ -40,6 +46,7 @@ def joint_quantities(spec: ModelSpec, documents: Documents, draw: Draw) -> dict[
         "first child's psi": stick(draw.psi_gumbel.get((0,), math.inf)),
         "mean prior quantile of the nu": _mean([math.exp(-math.exp(-max(value, -700.0))) for value in nu]),
         "mean prior quantile of the psi": _mean([math.exp(-math.exp(-max(value, -700.0))) for value in psi]),
+        "psi far out in their prior's tails": sum(not -1.7 < value < 5 for value in psi),
         "mean base weight of a token's topic": _mean([math.exp(nodes[topic].pi) for topic in topics]),
         "mean level": 1 + _mean([len(topic) for topic in topics]),
         "mean position among siblings": _mean([step for topic in topics for step in topic]),
@@ -48,6 +55,7 @@ def joint_quantities(spec: ModelSpec, documents: Documents, draw: Draw) -> dict[
         "pairs of one topic and document": sum(document[i] == document[j] for i, j in together),
         "pairs of one topic, two documents": sum(document[i] != document[j] for i, j in together),
         "pairs of one topic, two words": sum(words[i] != words[j] for i, j in together),
+        "further levels in documents' branches": len(levels) - len({key[:2] for key in levels}),
         "tables": sum(map(len, draw.tables.values())),
         "shared tables": sum(size > 1 for sizes in draw.tables.values() for size in sizes),
         "log p(topics | sticks)": float(reference.log_assignments(documents, draw, nodes)),
