@@ -31,13 +31,13 @@ class Diagnosis:
     reasons: list[str]
     advice: list[str]
     summary: pd.DataFrame
-    """By label-free quantity: mean, sd, r_hat, ess_bulk, ess_tail, mcse_mean. A constant has only the first two."""
+    """By label-free quantity: mean, sd, and unless it is constant, r_hat, ess_bulk, ess_tail, mcse_mean."""
     topic_summary: pd.DataFrame
     """The same for each tracked topic's own sticks, parent and words, after matching it in every draw."""
     stability: pd.DataFrame
-    """By topic of `fit.topics`. From the chains' final states: `chains_found` and `same_parent`, which count the
-    topic's own chain, and the mean `similarity` of its nearest topic in the others. From the draws: `tracking`,
-    the share of draws that hold it (`presence`), and the worst `r_hat` and `ess` of its quantities."""
+    """By topic of `fit.topics`. From the chains' final states: `chains_found` and `same_parent`, which count
+    the topic's own chain, and the mean `similarity` of its nearest topic in the others. From the draws:
+    `tracking`, the share of draws that hold it (`presence`), and its quantities' worst `r_hat` and `ess`."""
     acceptance: pd.DataFrame
     """Acceptance rates, step × chain."""
     divergences: int | None

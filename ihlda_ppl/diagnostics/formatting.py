@@ -13,12 +13,14 @@ import pandas as pd
 from ihlda_models.spec import HYPERPARAMETERS
 from ihlda_ppl.diagnostics.mixing import least_ess
 from ihlda_ppl.diagnostics.quantities import STICKS, variable_of
+from ihlda_ppl.diagnostics.tracking import FEWEST_TOKENS
 from ihlda_ppl.views.text import counted
 
 if TYPE_CHECKING:
     from ihlda_ppl.diagnostics.diagnosis import Diagnosis
 
 WIDTH = 100
+MOST_TOPICS_NAMED = 8
 MOST_TOPICS_LISTED = 60
 MOST_TOPIC_QUANTITIES_LISTED = 10
 _STYLES = {"r_hat": ".3f", "ess_bulk": ",.0f", "ess_tail": ",.0f", "ess": ",.0f", "similarity": ".2f"}
@@ -106,19 +108,24 @@ def _bullets(diagnosis: Diagnosis) -> list[str]:
 
 
 def _what_is_stable(diagnosis: Diagnosis) -> list[str]:
-    topics = diagnosis.stability.drop("root")
-    if diagnosis.chains == 1 or topics.empty:
+    if diagnosis.chains == 1:
         return []
-    found = (topics["chains_found"] == diagnosis.chains).sum()
-    placed = topics[topics["same_parent"] == diagnosis.chains]
-    line = f"Every chain found {found:,} of the {counted(len(topics), 'topic')} below the root"
-    if found:
-        line += f", {len(placed):,} under the same parent"
-    if 0 < len(placed) < len(topics):
-        largest = placed.nlargest(8, "subtree_share").index
-        line += ": " + ", ".join(placed.index[placed.index.isin(largest)]) + ", …" * (len(placed) > 8)
-    lines = [line + "." * (not line.endswith("…"))]
-    if (left_out := (topics["tracking"] != "tracked").sum()) and diagnosis.draws:
+    below_root = diagnosis.stability.drop("root")
+    topics, lines = below_root[below_root["tracking"] != "too small"], []
+    if len(topics):
+        found = (topics["chains_found"] == diagnosis.chains).sum()
+        placed = topics[topics["same_parent"] == diagnosis.chains]
+        which = "below the root" if len(topics) == len(below_root) else f"of {FEWEST_TOKENS} tokens or more"
+        line = f"Every chain found {found:,} of the {counted(len(topics), 'topic')} {which}"
+        if found:
+            line += f", {len(placed):,} under the same parent"
+        if 0 < len(placed) < len(topics):
+            largest = placed.index[
+                placed.index.isin(placed.nlargest(MOST_TOPICS_NAMED, "subtree_share").index)
+            ]
+            line += f": {', '.join(largest)}" + " and smaller ones" * (len(placed) > len(largest))
+        lines.append(f"{line}.")
+    if diagnosis.draws and (left_out := (below_root["tracking"] != "tracked").sum()):
         lines.append(
             f"The sticks of {counted(left_out, 'small or fleeting topic')} are not tracked through the draws."
         )

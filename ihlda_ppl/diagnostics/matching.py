@@ -24,7 +24,7 @@ class Topics(NamedTuple):
     levels: np.ndarray
     subtree_tokens: np.ndarray
     words: sparse.csr_array
-    """[topic, word] Square roots of its restaurant's word frequencies. Dot products are Bhattacharyya coefficients."""
+    """[topic, word] √ of its restaurant's word frequencies: dot products are Bhattacharyya coefficients."""
 
 
 def topics_of(state: State) -> Topics:

@@ -36,8 +36,9 @@ def plot_trace(fit: Fit, var_names: str | Sequence[str] | None = None) -> Figure
     """Each chain's draws in order. Ticks along the bottom mark divergences.
 
     Args:
-        var_names: Variables (`theta`), quantities (`theta[3]`, `pi[T1.2]`) or topics (`T1.2`), as in a diagnosis.
-            `nu`, `phi` and `pi` are those of matched topics. Default: the main sticks and the hyperparameters.
+        var_names: Variables (`theta`), quantities (`theta[3]`, `pi[T1.2]`) or topics (`T1.2`), as in a
+            diagnosis. `nu`, `phi` and `pi` are those of matched topics. Default: the main sticks and the
+            hyperparameters.
     """
     series, draws = _select(fit, var_names)
     if not series or len(draws) < 2:
@@ -61,7 +62,7 @@ def plot_rank(fit: Fit, var_names: str | Sequence[str] | None = None) -> Figure:
         return _message(
             f"No ranks to plot: they take two chains of {FEWEST_DRAWS} draws, and a quantity that varies."
         )
-    # Not ArviZ's plot_rank: in 0.8 it scales each chain by its own top rank, so one that is stuck low looks perfect.
+    # ArviZ 0.8's plot_rank scales each chain by its own top rank, so one that is stuck low looks perfect.
     figure = _draw(
         arviz_plots.plot_dist,
         _as_tree(ranks, draws),
@@ -123,7 +124,7 @@ def _select(fit: Fit, var_names: str | Sequence[str] | None) -> tuple[Series, np
         series |= tracks.series
         aliases |= {name: {name, variable_of(name), topic_of(name)} for name in tracks.series}
 
-    chosen = {}
+    chosen: Series = {}
     for request in wanted:
         names = [name for name in series if request in aliases[name]]
         if not names:

@@ -30,8 +30,9 @@ MOST_DOCUMENTS = 1000
 @dataclass(frozen=True, eq=False, repr=False)
 class PredictiveCheck:
     table: pd.DataFrame
-    """By statistic: `observed`; the replicates' `mean` and central 99%, `lower` to `upper`; `p_value`, the share of
-    replicates above the observed value, ties counting half; and `result`: ok, too high, too low or undefined."""
+    """By statistic: `observed`; the replicates' `mean` and central 99%, `lower` to `upper`; `p_value`, the
+    share of replicates above the observed value, ties counting half; and `result`: ok, too high, too low or
+    undefined."""
     replicates: pd.DataFrame
     """Replicate × statistic."""
     documents: list[str]
@@ -57,16 +58,13 @@ class PredictiveCheck:
         }
 
     def _headline(self) -> str:
-        return (
-            f"Posterior predictive checks: the model misses {len(self.misfits)} of {len(self.table)} statistics "
-            f"({len(self.replicates):,} replicates of {counted(len(self.documents), 'document')})"
-        )
+        size = f"{len(self.replicates):,} replicates of {counted(len(self.documents), 'document')}"
+        missed = f"{len(self.misfits)} of {len(self.table)}"
+        return f"Posterior predictive checks: the model misses {missed} statistics ({size})"
 
     def _notes(self) -> list[str]:
-        return [
-            f"The corpus's {name} ({MEANINGS[name]}) is {self.table['result'][name]} for the model."
-            for name in self.misfits
-        ]
+        results = self.table["result"][self.misfits]
+        return [f"The corpus's {name} ({MEANINGS[name]}) is {result}." for name, result in results.items()]
 
     def __str__(self) -> str:
         notes = [textwrap.fill(note, formatting.WIDTH, subsequent_indent="  ") for note in self._notes()]
@@ -86,12 +84,12 @@ def predictive_check(
 ) -> PredictiveCheck:
     """Compares the fitted documents with new ones of the same lengths, drawn from the model.
 
-    A replicate is conditioned on one chain's final state, the chains taking turns: on its hyperparameters, its base
-    sticks and the seating in its restaurants. Nothing of a fitted document's own topic proportions is used.
+    A replicate is conditioned on one chain's final state, the chains taking turns: on its hyperparameters,
+    its base sticks and the seating in its restaurants. No fitted document's topic proportions are used.
 
     Args:
-        max_tokens: A larger corpus is represented by one random sample of documents, of about this many tokens
-            and at most 1,000 documents.
+        max_tokens: A larger corpus is represented by one random sample of documents, of about this many
+            tokens and at most 1,000 documents.
     """
     replicates = require_count("replicates", replicates, FEWEST_REPLICATES)
     rng = np.random.default_rng(require_count("seed", seed, 0))

@@ -24,7 +24,7 @@ def variable_of(quantity: str) -> str:
     return quantity.partition("[")[0]
 
 
-def scalars(group: xr.DataTree, names: Iterable[str]) -> Series:
+def _scalars(group: xr.Dataset, names: Iterable[str]) -> Series:
     series = {}
     for name in names:
         variable = group[name]
@@ -38,10 +38,10 @@ def scalars(group: xr.DataTree, names: Iterable[str]) -> Series:
 
 def label_free(trace: xr.DataTree) -> Series:
     """Sticks, then hyperparameters and a variant model's own sites, then counts and the log predictive."""
-    posterior, stats = trace["posterior"], trace["sample_stats"]
+    posterior, stats = trace.children["posterior"].dataset, trace.children["sample_stats"].dataset
     names = [str(name) for name in posterior.data_vars if name not in IN_STICK_ORDER]
     names.sort(key=lambda name: (name in COUNTS) - (name in STICKS))
-    return scalars(posterior, names) | scalars(stats, {"log_predictive"} & set(stats.data_vars))
+    return _scalars(posterior, names) | _scalars(stats, {"log_predictive"} & set(stats.data_vars))
 
 
 def is_constant(values: np.ndarray) -> bool:
@@ -56,7 +56,7 @@ def frozen_quantities(spec: ModelSpec, series: Series, chain: int) -> list[str]:
         for name, values in series.items()
         if is_constant(values[chain]) and not _may_be_constant(spec, variable_of(name), values[chain, 0])
     ]
-    # One level may well stay empty, or hold everything. Tokens that never cross between two used levels are stuck.
+    # A level may stay empty, or hold everything, but tokens should cross between two levels that are used.
     used = [name for name in series if variable_of(name) == "level_tokens" and series[name][chain].any()]
     if len(used) > 1 and all(is_constant(series[name][chain]) for name in used):
         frozen += used

@@ -7,7 +7,7 @@ import pandas as pd
 
 from ihlda_ppl.diagnostics.matching import UNMATCHED, Topics, match
 from ihlda_ppl.diagnostics.mixing import least_ess
-from ihlda_ppl.diagnostics.tracking import LASTING, Tracks, topic_of
+from ihlda_ppl.diagnostics.tracking import FEWEST_TOKENS, LASTING, Tracks, topic_of
 
 
 def stability_table(
@@ -33,7 +33,11 @@ def stability_table(
         "same_parent": same_parent,
         "similarity": np.mean(similarities, axis=0) if similarities else np.nan,
         "subtree_share": ours.subtree_tokens / ours.subtree_tokens[0],
-        "tracking": np.select([most >= LASTING, most.notna()], ["tracked", "fleeting"], "not tracked"),
+        "tracking": np.select(
+            [most >= LASTING, most.notna(), ours.subtree_tokens < FEWEST_TOKENS],
+            ["tracked", "fleeting", "too small"],
+            "not tracked",
+        ),
         "presence": presence.mean(axis=1),
         "r_hat": topic_summary["r_hat"].groupby(topic_of).max().reindex(index),
         "ess": least_ess(topic_summary).groupby(topic_of).min().reindex(index),

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 MIN_SIMILARITY = 0.7
 MIN_SHARE = 0.01
 FEWEST_TOKENS = 20
+"""Smaller topics match, or fail to, by chance."""
 MOST_TOPICS_A_CHAIN = 50
 MOST_REFERENCES = 8
 """The final states of this many chains, and of the best, supply the topics to follow."""
@@ -47,7 +48,7 @@ class _Reference(NamedTuple):
 
 
 class _Draws(NamedTuple):
-    """One chain's draws as arrays [draw, place, …], with the root at place 0 and zeros beyond the last topic."""
+    """One chain's draws as arrays [draw, place, …]: the root at place 0, and zeros beyond the last topic."""
 
     sketches: np.ndarray
     parents: np.ndarray
@@ -59,10 +60,11 @@ def topic_of(quantity: str) -> str:
 
 
 def track(fit: Fit, finals: Sequence[Topics], min_similarity: float, min_share: float) -> Tracks:
-    """Each series is a function of a draw that ignores the order of siblings, so R-hat applies to it as it is.
+    """Each series is a function of a draw that ignores the order of siblings, so R-hat applies to it.
 
-    `nu`, `phi` and `pi` are the sticks of the topic's match, and `same_parent` says whether the match's parent is
-    the parent's match. All are 0 in a draw with no match. `similarity` is that of the nearest topic, match or not.
+    `nu`, `phi` and `pi` are the sticks of the topic's match, and `same_parent` says whether the match's
+    parent is the parent's match. All are 0 in a draw with no match. `similarity` is that of the nearest
+    topic, match or not.
     """
     step = max(1, math.ceil(fit.n_draws / MOST_DRAWS))
     draws = np.arange(0, fit.n_draws, step)
@@ -74,7 +76,8 @@ def track(fit: Fit, finals: Sequence[Topics], min_similarity: float, min_share: 
         padded = _pad(*fit.topic_draws(chain), step)
         chains.append([_follow(padded, reference.topics, min_similarity) for reference in references])
 
-    presence, series = {}, {}
+    presence: dict[str, np.ndarray] = {}
+    series: Series = {}
     for reference, followed in zip(references, zip(*chains, strict=True), strict=True):
         for number, topic in reference.names.items():
             values = {
@@ -91,7 +94,7 @@ def track(fit: Fit, finals: Sequence[Topics], min_similarity: float, min_share: 
 def _references(
     finals: Sequence[Topics], best: int, min_similarity: float, min_share: float
 ) -> list[_Reference]:
-    """They are taken in the chains' order. The best chain, which is picked with some noise, only lends its ids."""
+    """In the chains' order. The best chain, which is picked with some noise, only lends its ids."""
     references: list[_Reference] = []
     for chain in sorted({*range(min(len(finals), MOST_REFERENCES)), best}):
         topics = _largest(finals[chain], min_share)

@@ -155,10 +155,11 @@ def _longer_run(evidence: Evidence) -> list[str]:
         remedies += ["init='clusters'"] * (settings.init == "random")
         remedies += ["moves=True"] * (not settings.moves and fit.model is None)
         return [
-            f"The chains are far apart, and a few more draws will not join them. Try {', or '.join(remedies)}.",
+            "The chains are far apart, and a few more draws will not join them. "
+            f"Try {', or '.join(remedies)}.",
             "Or read the tree as one of several that fit, and rely on the topics that every chain found.",
         ]
-    # ESS grows with the draws and R-hat's excess falls with them; doubling leaves room for the noise in both.
+    # ESS grows with the draws and R-hat's excess falls with them; doubling allows for noise.
     shortfalls = [1.0]
     for summary, limits in (
         (evidence.summary, evidence.limits),
@@ -169,11 +170,10 @@ def _longer_run(evidence: Evidence) -> list[str]:
             (summary["r_hat"].max() - 1) / (limits.r_hat - 1),
         ]
     total = 2 * np.nanmax(shortfalls) * fit.n_draws
-    advice = [_resume(_round_up(total - fit.n_draws))]
-    if total > 2 * _KEPT_DRAWS:
-        thin = _round_up(settings.thin * total / _KEPT_DRAWS)
-        advice.append(f"To store less, fit again with draws={_KEPT_DRAWS} and thin={thin}.")
-    return advice
+    if total <= max(10 * _KEPT_DRAWS, 3 * fit.n_draws):
+        return [_resume(_round_up(total - fit.n_draws))]
+    thin = _round_up(settings.thin * total / _KEPT_DRAWS)
+    return [f"Run much longer, and keep less of it: fit again with draws={_KEPT_DRAWS} and thin={thin}."]
 
 
 def _divergent(evidence: Evidence) -> Iterator[Finding]:
