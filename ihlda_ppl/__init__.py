@@ -27,6 +27,9 @@ _HOMES = {
     "ihlda_inference.kernel": ("IhLDAKernel",),
     "ihlda_inference.eager": ("eager", "one_after_another"),
     "ihlda_inference.convert": ("draw_from_state", "state_from_draw"),
+    "ihlda_inference.gibbs": ("token_conditional",),
+    "ihlda_models.enumeration": ("enumerate_given_sticks",),
+    "ihlda_models.tree": ("topic_id",),
     "ihlda_models": (
         "Counts",
         "Documents",
