@@ -14,6 +14,7 @@ from ihlda_inference.cache import cache_folder
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+_config: Any = numba.config
 _PACKAGE = Path(__file__).parent
 _SIBLING_IMPORT = re.compile(r"^from ihlda_inference\.([\w.]+) import", re.MULTILINE)
 
@@ -29,17 +30,18 @@ def _source_hash(file: Path) -> str:
 
 def compiled(function: Function) -> Function:
     """An entry point: called from Python, cached on disk, and free of the GIL so that chains share cores."""
-    dispatcher = numba.njit(nogil=True, error_model="numpy", _nrt=True)(function)
+    options: Any = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": True}
+    dispatcher = numba.njit(**options)(function)
     file = Path(function.__code__.co_filename)
-    if not numba.config.DISABLE_JIT and file.is_relative_to(_PACKAGE):
-        users_folder = numba.config.CACHE_DIR
-        numba.config.CACHE_DIR = str(cache_folder() / "numba" / _source_hash(file))
+    if not _config.DISABLE_JIT and file.is_relative_to(_PACKAGE):
+        users_folder = _config.CACHE_DIR
+        _config.CACHE_DIR = str(cache_folder() / "numba" / _source_hash(file))
         try:
             dispatcher.enable_caching()
         except RuntimeError:
             pass  # nowhere to write: compile in every process instead
         finally:
-            numba.config.CACHE_DIR = users_folder
+            _config.CACHE_DIR = users_folder
     return cast(Function, dispatcher)
 
 
@@ -52,7 +54,7 @@ def allocating(function: Function) -> Function:
 
 
 def routine(function: Function) -> Function:
-    """A helper that makes no arrays, and so is spared reference counting, which would cost more than its work."""
+    """A helper that makes no arrays, and so is spared reference counting, which costs more than its work."""
     return cast(Function, register_jitable(error_model="numpy", _nrt=False)(function))
 
 

@@ -12,10 +12,10 @@ STOPS, PASSES, SUBTREES = range(3)
 
 
 class Histograms(NamedTuple):
-    """Histogram h has bins `starts[h]` to `starts[h + 1]`: the positive count `values[i]` occurs `times[i]` times."""
+    """Histogram h has bins `starts[h]` to `starts[h + 1]`. The count `values[i]` occurs `times[i]` times."""
 
     starts: np.ndarray
-    values: np.ndarray  # increasing within a histogram
+    values: np.ndarray  # positive, and increasing within a histogram
     times: np.ndarray
 
 

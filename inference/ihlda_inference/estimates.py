@@ -9,7 +9,7 @@ from ihlda_inference.compiling import compiled, routine
 from ihlda_inference.convert import paths_of_slots
 from ihlda_inference.nodes import forget_empty_nodes
 from ihlda_inference.snapshot import runs
-from ihlda_inference.state import State
+from ihlda_inference.state import State, as_int
 from ihlda_inference.storage import copy_tree
 from ihlda_inference.stream import new_stream, uniform
 from ihlda_models.tree import Path
@@ -18,7 +18,8 @@ from ihlda_models.tree import Path
 class DocumentPrior(NamedTuple):
     """The urns of a document over the occupied topics, parents first.
 
-    A topic's other children are empty and predict as it does, so they act as one, and their mass counts as its own.
+    A topic's other children are empty and predict as it does, so they act as one, and their mass counts as
+    its own.
     """
 
     parents: np.ndarray
@@ -121,7 +122,7 @@ def _fitted_documents(prior: DocumentPrior, topics: np.ndarray, offsets: np.ndar
     for document in range(len(table)):
         counts = np.zeros((3, n_topics), np.int64)
         for token in range(offsets[document], offsets[document + 1]):
-            _count(prior, counts, HERE, np.int64(topics[token]), 1)
+            _count(prior, counts, HERE, as_int(topics[token]), 1)
         _predict(prior, counts, out)
         for topic in range(n_topics):
             table[document, topic] = out[HERE, topic] + out[ELSEWHERE, topic]

@@ -13,7 +13,7 @@ from ihlda_inference.compiling import compiled, inline, routine
 from ihlda_inference.convert import draw_from_state, paths_of_slots
 from ihlda_inference.nodes import can_add_child, refresh_tree
 from ihlda_inference.restaurants import MISSING, seat_through, unseat
-from ihlda_inference.state import NONE, ROOT, State
+from ihlda_inference.state import NONE, ROOT, State, as_int
 from ihlda_inference.storage import copy_state
 from ihlda_inference.stream import uniform
 from ihlda_inference.urns import add_child_urn, close_document, count_token, open_document, prepare_urns
@@ -25,8 +25,8 @@ TOKENS_PER_NODE_BETWEEN_REFRESHES = 100
 
 @inline
 def remove_token(state: State, token: int) -> None:
-    topic = np.int64(state.topics[token])
-    unseat(state, topic, np.int64(state.words[token]))
+    topic = as_int(state.topics[token])
+    unseat(state, topic, as_int(state.words[token]))
     state.nodes[np.uint64(topic)].tokens -= 1
     count_token(state, topic, -1)
 
@@ -103,10 +103,10 @@ def draw_topic_below(state: State, node: int) -> int:
 @inline
 def redraw_token(state: State, token: int, cumulative: np.ndarray) -> float:
     """Returns the probability of the token's word given all the other tokens."""
-    word = np.int64(state.words[token])
+    word = as_int(state.words[token])
     remove_token(state, token)
     host_cell, probability = draw_host(state, word, cumulative)
-    topic = draw_topic_below(state, ROOT if host_cell == MISSING else np.int64(state.cells[host_cell].node))
+    topic = draw_topic_below(state, ROOT if host_cell == MISSING else as_int(state.cells[host_cell].node))
     seat_through(state, topic, word, host_cell)
     assign_token(state, token, topic)
     return probability
@@ -162,7 +162,7 @@ def _weigh_without_token(state: State, document: int, token: int) -> np.ndarray:
     prepare_urns(state)
     open_document(state, document)
     remove_token(state, token)
-    word, cumulative = np.int64(state.words[token]), np.empty(len(state.nodes))
+    word, cumulative = as_int(state.words[token]), np.empty(len(state.nodes))
     total = draw_host(state, word, cumulative)[1]
     return np.append(cumulative[: state.rows[word].length], total) / total
 

@@ -51,8 +51,9 @@ def priors_without_compiled_form(spec: ModelSpec) -> list[str]:
 def require_compiled_priors(spec: ModelSpec) -> None:
     for name in priors_without_compiled_form(spec):
         raise InputError(
-            f"the slice stick sampler cannot use the {type(spec.prior(name)).__name__} prior of {name}: use one of "
-            f"{', '.join(family.__name__ for family in _FAMILIES)}, or stick_sampler='nuts' on a truncated tree"
+            f"the slice stick sampler cannot use the {type(spec.prior(name)).__name__} prior of {name}: "
+            f"use one of {', '.join(family.__name__ for family in _FAMILIES)}, "
+            "or stick_sampler='nuts' on a truncated tree"
         )
 
 

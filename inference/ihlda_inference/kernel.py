@@ -57,11 +57,11 @@ class ChainState(NamedTuple):
 
 
 class IhLDAKernel(MCMCKernel):
-    """An exact sampler of the ihLDA posterior. It runs eagerly: see `eager` for use under `numpyro.infer.MCMC`.
+    """An exact sampler of the ihLDA posterior. See `eager` for its use under `numpyro.infer.MCMC`.
 
     Each sampler and move is a name, a `Step` of your own, or `None` to leave those variables alone.
-    `moves=True` takes all of `MOVES`, unless there is a `model`: a variant of `collapsed_model`, with the same
-    arguments, that changes the prior of the sticks or the hyperparameters.
+    `moves=True` takes all of `MOVES`, unless there is a `model`: a variant of `collapsed_model`, with the
+    same arguments, that changes the prior of the sticks or the hyperparameters.
     """
 
     def __init__(

@@ -139,7 +139,7 @@ def refresh_tree(state: State) -> None:
 
 @routine
 def represent_level(state: State, level: int) -> None:
-    """In a tree of unbounded depth, a level's d and θ are drawn from their priors when it is first reached."""
+    """With no limit on depth, a level's d and θ are drawn from their priors when it is first reached."""
     head = state.head[0]
     while head.n_levels < level:
         if head.n_levels + 1 == len(state.levels):

@@ -6,7 +6,7 @@ Each table is a customer of the parent's restaurant, so a word that a topic serv
 import numpy as np
 
 from ihlda_inference.compiling import inline, routine
-from ihlda_inference.state import NONE, OutOfRoom, Record, State
+from ihlda_inference.state import NONE, OutOfRoom, Record, State, as_int
 from ihlda_inference.stream import uniform
 
 MISSING = -1
@@ -21,7 +21,7 @@ def is_restaurant(state: State, node: int) -> bool:
 @inline
 def find_cell(state: State, node: int, word: int) -> int:
     row = state.rows[word]
-    start = np.int64(row.start)
+    start = as_int(row.start)
     for cell in range(start, start + row.length):
         if state.cells[np.uint64(cell)].node == node:
             return cell
@@ -36,10 +36,10 @@ def copy_cell(source: Record, target: Record) -> None:
 
 @routine
 def _move_row_to_more_room(state: State, row: Record) -> None:
-    head, room = state.head[0], 2 * np.int64(row.room) + 2
+    head, room = state.head[0], 2 * as_int(row.room) + 2
     if head.cells_used + room > len(state.cells):
         raise OutOfRoom("cells")
-    for i in range(np.int64(row.length)):
+    for i in range(as_int(row.length)):
         copy_cell(state.cells[row.start + i], state.cells[head.cells_used + i])
     row.start, row.room = head.cells_used, room
     head.cells_used += room
@@ -47,7 +47,7 @@ def _move_row_to_more_room(state: State, row: Record) -> None:
 
 @inline
 def _move_tables_to_more_room(state: State, cell: Record) -> None:
-    head, room = state.head[0], 2 * np.int64(cell.room) + 2
+    head, room = state.head[0], 2 * as_int(cell.room) + 2
     if head.sizes_used + room > len(state.sizes):
         raise OutOfRoom("sizes")
     for i in range(cell.tables):
@@ -64,7 +64,7 @@ def find_or_open_cell(state: State, node: int, word: int) -> int:
     row, cells = state.rows[word], state.cells
     if row.length == row.room:
         _move_row_to_more_room(state, row)
-    cell = np.int64(row.start) + row.length
+    cell = as_int(row.start) + row.length
     while cell > row.start and state.nodes[cells[cell - 1].node].level > state.nodes[node].level:
         copy_cell(cells[cell - 1], cells[cell])
         cell -= 1
@@ -77,7 +77,7 @@ def find_or_open_cell(state: State, node: int, word: int) -> int:
 def _close_cell(state: State, cell: int, word: int) -> None:
     row = state.rows[word]
     row.length -= 1
-    for later in range(cell, np.int64(row.start) + row.length):
+    for later in range(cell, as_int(row.start) + row.length):
         copy_cell(state.cells[later + 1], state.cells[later])
 
 
@@ -139,7 +139,7 @@ def _draw_table(state: State, cell: int, discount: float) -> int:
         mass -= state.sizes[np.uint64(record.start + table)] - discount
         if mass < 0:
             return table
-    return np.int64(record.tables) - 1
+    return as_int(record.tables) - 1
 
 
 @inline
@@ -160,11 +160,11 @@ def seat_through(state: State, node: int, word: int, host_cell: int) -> None:
     """
     host = NONE
     if host_cell != MISSING:
-        host = np.int64(state.cells[np.uint64(host_cell)].node)
+        host = as_int(state.cells[np.uint64(host_cell)].node)
         add_customer(state, host_cell, word, _draw_table(state, host_cell, state.nodes[host].discount))
     while node != host and is_restaurant(state, node):
         cell = find_or_open_cell(state, node, word)
-        add_customer(state, cell, word, np.int64(state.cells[cell].tables))
+        add_customer(state, cell, word, as_int(state.cells[cell].tables))
         node = state.nodes[node].parent
 
 
@@ -210,8 +210,8 @@ def sort_rows(state: State) -> None:
     """Restores each row's order after nodes have changed level."""
     cells, nodes = state.cells, state.nodes
     for row in state.rows:
-        for unsorted in range(np.int64(row.start) + 1, np.int64(row.start) + row.length):
-            for cell in range(unsorted, np.int64(row.start), -1):
+        for unsorted in range(as_int(row.start) + 1, as_int(row.start) + row.length):
+            for cell in range(unsorted, as_int(row.start), -1):
                 left, right = cells[cell - 1], cells[cell]
                 if nodes[left.node].level <= nodes[right.node].level:
                     break
@@ -226,8 +226,8 @@ def undo_journal(state: State) -> None:
     count, state.head[0].journal_used = state.head[0].journal_used, -1
     for i in range(count - 1, -1, -1):
         change = state.journal[i]
-        word = np.int64(change.word)
-        cell = find_or_open_cell(state, np.int64(change.node), word)
+        word = as_int(change.word)
+        cell = find_or_open_cell(state, as_int(change.node), word)
         record, table = state.cells[cell], 0
         while table < record.tables and state.sizes[record.start + table] != change.after:
             table += 1

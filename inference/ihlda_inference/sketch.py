@@ -1,4 +1,4 @@
-"""Short fingerprints of the topics of each draw, by which diagnostics match topics across draws and chains."""
+"""Short fingerprints of each draw's topics, by which diagnostics match them across draws and chains."""
 
 import math
 from functools import cache
@@ -56,7 +56,7 @@ def _subtree_tokens(state: State, slots: np.ndarray) -> np.ndarray:
 
 
 def sketch_topics(state: State, slots: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The heaviest occupied subtrees among `slots`, which are in tree order, so that each comes with its parent.
+    """The heaviest occupied subtrees among `slots`. These are in tree order, so each comes with its parent.
 
     Returns their places in `slots`, their TOPIC_VALUES, and unit vectors whose dot products approximate the
     Bhattacharyya coefficient of two restaurants' word frequencies (zero for a unigram root).

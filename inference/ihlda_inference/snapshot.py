@@ -1,6 +1,6 @@
 """A state as plain arrays that do not depend on the memory layout. Saved runs hold these."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from ihlda_models.spec import SCALAR_HYPERPARAMETERS, ModelSpec
 
 
 class Snapshot(NamedTuple):
-    """Nodes are numbered in tree order. Cells and tables keep the state's order, on which later draws depend."""
+    """Nodes are numbered in tree order. Cells and tables keep their order, on which later draws depend."""
 
     concentrations: np.ndarray  # α, γ, a, b
     discount: np.ndarray  # [level]
@@ -128,9 +128,9 @@ def node_levels(parents: np.ndarray) -> np.ndarray:
 
 
 def check_snapshot(spec: ModelSpec, documents: Documents, snapshot: Snapshot) -> None:
-    """Raises ValueError unless this is a state of the model. Compiled code checks no index, so files come here."""
+    """Raises ValueError unless this is a state of the model. Compiled code itself checks no index."""
 
-    def require(condition: object, what: str) -> None:
+    def require(condition: Any, what: str) -> None:
         if not np.all(condition):
             raise ValueError(what)
 

@@ -2,11 +2,13 @@
 
 import threading
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 from scipy import sparse
+from threadpoolctl import threadpool_limits
 
 from ihlda_inference.compiling import compiled
 from ihlda_inference.convert import represent_paths, set_hyperparameters
@@ -14,7 +16,7 @@ from ihlda_inference.counts import count_documents
 from ihlda_inference.hyperpriors import N_QUANTILES, prior_quantiles
 from ihlda_inference.nodes import refresh_tree
 from ihlda_inference.restaurants import seat
-from ihlda_inference.state import State
+from ihlda_inference.state import State, as_int
 from ihlda_inference.stick_fit import fit_all_sticks
 from ihlda_inference.storage import DEFAULT_MAX_NODES, apply_step, empty_state
 from ihlda_inference.stream import new_stream
@@ -29,6 +31,13 @@ UNBOUNDED_START_WIDTHS = (6, 5, 3, 2)  # by level, the last repeating
 UNBOUNDED_START_DEPTH = 3
 
 _one_at_a_time = threading.Lock()  # the limit on BLAS threads is process-wide
+
+
+@contextmanager
+def single_threaded() -> Iterator[None]:
+    """Linear algebra that sums in a fixed order, whatever the number of cores."""
+    with _one_at_a_time, threadpool_limits(1):
+        yield
 
 
 def start_state(
@@ -81,10 +90,9 @@ def embed(counts: sparse.csr_matrix, rng: np.random.Generator) -> np.ndarray:
     from sklearn.feature_extraction.text import TfidfTransformer
     from sklearn.preprocessing import normalize
     from sklearn.utils.extmath import randomized_svd
-    from threadpoolctl import threadpool_limits
 
     weights = TfidfTransformer(sublinear_tf=True).fit_transform(counts)
-    with _one_at_a_time, threadpool_limits(1):  # sums in a fixed order, whatever the number of cores
+    with single_threaded():
         rank = min(SVD_DIMENSIONS, *weights.shape)
         left, values, _ = randomized_svd(weights, rank, n_iter=3, random_state=int(rng.integers(2**31)))
     return normalize(left * values)
@@ -93,9 +101,8 @@ def embed(counts: sparse.csr_matrix, rng: np.random.Generator) -> np.ndarray:
 def _k_means(features: np.ndarray, n_groups: int, rng: np.random.Generator) -> np.ndarray:
     from sklearn.cluster import KMeans
     from sklearn.exceptions import ConvergenceWarning
-    from threadpoolctl import threadpool_limits
 
-    with _one_at_a_time, threadpool_limits(1), warnings.catch_warnings():
+    with single_threaded(), warnings.catch_warnings():
         warnings.simplefilter(
             "ignore", ConvergenceWarning
         )  # repeated documents leave a group empty: harmless
@@ -114,12 +121,10 @@ def document_paths(
             paths[member] = path
         n_groups = _starting_width(spec, len(path) + 1, len(members))
         if n_groups > 0:
-            random = features is None or n_groups == 1
-            groups = (
-                rng.integers(n_groups, size=len(members))
-                if random
-                else _k_means(features[members], n_groups, rng)
-            )  # type: ignore[index]
+            if features is None or n_groups == 1:
+                groups = rng.integers(n_groups, size=len(members))
+            else:
+                groups = _k_means(features[members], n_groups, rng)
             sizes = np.bincount(groups)
             largest_first = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
             pending += [
@@ -152,6 +157,6 @@ def place_tokens(state: State, paths: list[Path], token_fractions: np.ndarray) -
 @compiled
 def seat_all_tokens(state: State) -> None:
     for token in range(len(state.words)):
-        topic = np.int64(state.topics[token])
-        seat(state, topic, np.int64(state.words[token]))
+        topic = as_int(state.topics[token])
+        seat(state, topic, as_int(state.words[token]))
         state.nodes[topic].tokens += 1

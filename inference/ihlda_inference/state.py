@@ -1,11 +1,15 @@
 """The sampler's state: a tree that grows, its restaurants, and every token's topic."""
 
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
 Record = Any
 """One element of a record array below, with its fields as attributes."""
+
+as_int = cast(Callable[[Any], int], np.int64)
+"""Widens a stored number, so that Numba compiles one version of each function that takes it."""
 
 NONE = 0
 """The slot that stands for "no node". As the root's parent it stands for the base distribution over words."""

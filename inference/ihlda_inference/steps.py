@@ -5,4 +5,4 @@ from collections.abc import Callable, Mapping
 from ihlda_inference.state import State
 
 Step = Callable[[State], Mapping[str, float] | None]
-"""Changes a state in place, leaving the posterior invariant. What it returns goes into the sample statistics."""
+"""Changes a state in place, leaving the posterior invariant. It may return sample statistics."""

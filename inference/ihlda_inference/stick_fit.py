@@ -1,7 +1,8 @@
 """Beta approximations to the sticks' conditionals, computed from the counts.
 
 They serve as the tree moves' proposals, as NUTS's mass matrix and as starting values. Only the sticks of
-`touched` nodes are fitted, and the fit never looks at their current values, which is what keeps its users exact.
+`touched` nodes are fitted, and the fit never looks at their current values, which is what keeps its users
+exact.
 
 A term (x)_n acts on log x like a power x^m, with m = Σ_{j<n} x/(x + j), and has curvature v = Σ x²/(x + j)².
 The powers are iterated to a fixed point, and the curvature then sets the Beta's spread.

@@ -155,6 +155,6 @@ def slice_represented(state: State) -> None:
 
 
 def slice_sticks(state: State) -> None:
-    """The stick step. Empty nodes are forgotten first: which ones the tokens left behind depends on the sticks."""
+    """Empty nodes are forgotten first, since which ones the tokens left behind depends on the sticks."""
     forget_empty_nodes(state)
     slice_represented(state)

@@ -7,7 +7,19 @@ import numpy as np
 
 from ihlda_inference.compiling import compiled
 from ihlda_inference.hyperpriors import encode_priors
-from ihlda_inference.state import CELL, CHANGE, HEAD, LEVEL, NODE, ROOT, ROW, UNBOUNDED, OutOfRoom, State
+from ihlda_inference.state import (
+    CELL,
+    CHANGE,
+    HEAD,
+    LEVEL,
+    NODE,
+    ROOT,
+    ROW,
+    UNBOUNDED,
+    OutOfRoom,
+    State,
+    as_int,
+)
 from ihlda_inference.stream import Stream
 from ihlda_models.draw import Documents
 from ihlda_models.spec import SCALINGS, ModelSpec
@@ -54,7 +66,7 @@ def _repack(source: State, target: State) -> None:
         old_row, row = source.rows[word], target.rows[word]
         row.start, row.length, row.room = cells_used, old_row.length, old_row.room
         cells_used += row.room
-        for i in range(np.int64(row.length)):
+        for i in range(as_int(row.length)):
             old, cell = source.cells[old_row.start + i], target.cells[row.start + i]
             cell.node, cell.customers, cell.tables = old.node, old.customers, old.tables
             cell.start, cell.room = sizes_used, old.room
@@ -103,7 +115,7 @@ def copy_state(state: State, doubled: str = "") -> State:
 
 
 def apply_step(state: State, step: Callable[[State], Result]) -> tuple[State, Result]:
-    """Runs an in-place step on a copy. If it runs out of room, it is run again, on the same random numbers."""
+    """Runs an in-place step on a copy. One that runs out of room is run again on the same random numbers."""
     while True:
         copy = copy_state(state)
         try:

@@ -31,7 +31,7 @@ def traced_branches(spec: ModelSpec) -> int:
 
 @compiled
 def _summarise_levels(state: State, n_levels: int) -> tuple[np.ndarray, np.ndarray, np.ndarray, int, int]:
-    """The last level stands for all deeper ones. Mass that is not represented is spread as it is expected to."""
+    """The last level stands for all deeper ones. Unrepresented mass is spread by its expectation."""
     represent_level(state, n_levels)
     nodes, head = state.nodes, state.head[0]
     mass, tokens, unbroken = np.zeros(n_levels), np.zeros(n_levels), np.zeros(n_levels + 1)
@@ -58,7 +58,7 @@ def _summarise_levels(state: State, n_levels: int) -> tuple[np.ndarray, np.ndarr
 
 
 def summarise(spec: ModelSpec, state: State) -> dict[str, np.ndarray]:
-    """One draw of every posterior variable. What these need but is not represented is drawn from the prior."""
+    """One draw of every posterior variable. What is missing for them is drawn from the prior."""
     if is_modest(spec):
         represent_whole_tree(state)
     n_levels = traced_levels(spec)

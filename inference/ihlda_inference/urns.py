@@ -14,7 +14,7 @@ import numpy as np
 
 from ihlda_inference.compiling import inline, routine
 from ihlda_inference.nodes import add_child, first_leaf, next_upwards
-from ihlda_inference.state import NONE, ROOT, Record, State
+from ihlda_inference.state import NONE, ROOT, Record, State, as_int
 
 LEAST_LOG_CONCENTRATION = -300.0  # aR may underflow, but an empty urn must still give ν̃
 
@@ -57,7 +57,7 @@ def prepare_urns(state: State) -> None:
 
 @routine
 def add_child_urn(state: State, parent: int) -> int:
-    """Represents one more child. Its mass comes out of the parent's unbroken rest, so nothing above changes."""
+    """Represents one more child. Its mass comes out of the unbroken rest, so nothing above changes."""
     child = add_child(state, parent)
     _prepare_urn(state, child)
     state.nodes[parent].b_rest = state.head[0].b * math.exp(state.nodes[child].log_rest)
@@ -66,7 +66,7 @@ def add_child_urn(state: State, parent: int) -> int:
 
 @inline
 def count_token(state: State, topic: int, change: int) -> None:
-    """Adds `change` tokens at the topic to the document's urns, and updates the caches from there to the root."""
+    """Adds `change` tokens at the topic to the document's urns, and updates the caches up to the root."""
     nodes, b = state.nodes, state.head[0].b
     nodes[np.uint64(topic)].document_stops += change
     while topic != NONE:
@@ -88,14 +88,14 @@ def open_document(state: State, document: int) -> None:
         nodes[topic].through += 1.0
     for topic in topics:
         if nodes[topic].document_stops == 0:
-            count_token(state, np.int64(topic), np.int64(nodes[topic].through))
+            count_token(state, as_int(topic), as_int(nodes[topic].through))
 
 
 @routine
 def close_document(state: State, document: int) -> None:
     for topic in state.topics[state.offsets[document] : state.offsets[document + 1]]:
         if state.nodes[topic].document_stops > 0:
-            count_token(state, np.int64(topic), -state.nodes[topic].document_stops)
+            count_token(state, as_int(topic), -state.nodes[topic].document_stops)
 
 
 @inline

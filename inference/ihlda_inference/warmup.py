@@ -1,11 +1,12 @@
 """Heuristics of early warm-up. They are not exact, and no kept draw is made while they act.
 
 Settling. A start puts each document on one path, from which the stick step would conclude that b is nearly 0,
-and the documents would then be unable to leave their paths. So a and b keep their starting values for a while.
+and the documents would then be unable to leave their paths. So a and b keep their starting values for a
+while.
 
-Regrouping. From a random start the chain finds good topics under arbitrary parents. On real text the exact moves
-cannot mend that, because each topic has adapted to its parent. So a rival state is built by clustering the
-documents on what the chain's own topics say of them, and is kept if it predicts the tokens better.
+Regrouping. From a random start the chain finds good topics under arbitrary parents. On real text the exact
+moves cannot mend that, because each topic has adapted to its parent. So a rival state is built by clustering
+the documents on what the chain's own topics say of them, and is kept if it predicts the tokens better.
 """
 
 from collections.abc import Callable
@@ -15,7 +16,7 @@ import numpy as np
 from ihlda_inference.convert import get_hyperparameters, set_hyperparameters
 from ihlda_inference.estimates import OccupiedTree
 from ihlda_inference.gibbs import sweep
-from ihlda_inference.start import state_from_features
+from ihlda_inference.start import single_threaded, state_from_features
 from ihlda_inference.state import State
 from ihlda_inference.storage import apply_step
 from ihlda_inference.stream import draw_seed
@@ -52,6 +53,7 @@ def _document_features(tree: OccupiedTree) -> np.ndarray:
     """Unit vectors in which topics that share documents lie close together."""
     shares = np.sqrt(tree.doc_topic())
     shares -= shares.mean(axis=0)
-    variances, axes = np.linalg.eigh(shares.T @ shares)
-    features = shares @ axes * np.sqrt(np.maximum(variances, 0))  # stretched along the broad directions
+    with single_threaded():
+        variances, axes = np.linalg.eigh(shares.T @ shares)
+        features = shares @ axes * np.sqrt(np.maximum(variances, 0))  # stretched along the broad directions
     return features / np.maximum(np.linalg.norm(features, axis=1, keepdims=True), 1e-300)

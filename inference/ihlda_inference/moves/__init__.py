@@ -24,7 +24,7 @@ LONGEST_PERIOD = 12
 
 
 def moves_due(moves: Sequence[str | Step], iteration: int, n_tokens: int) -> list[Step]:
-    """The larger the corpus, the more a move costs and the less often it is accepted, so the moves take turns.
+    """On a large corpus a move costs more and is accepted less often, so there the moves take turns.
 
     The schedule does not depend on the state. All run in the first iteration, and a user's own steps always.
     """

@@ -5,12 +5,10 @@ When a·R or b is small a document gives a topic nearly all or nothing, and sing
 
 import math
 
-import numpy as np
-
 from ihlda_inference.compiling import compiled, inline, routine
 from ihlda_inference.nodes import refresh_tree
 from ihlda_inference.restaurants import seat, undo_journal, withdraw
-from ihlda_inference.state import NONE, ROOT, Record, State
+from ihlda_inference.state import NONE, ROOT, Record, State, as_int
 from ihlda_inference.stream import integer, uniform
 from ihlda_inference.urns import (
     add_child_urn,
@@ -20,6 +18,8 @@ from ihlda_inference.urns import (
     prepare_urns,
     topic_probability,
 )
+
+SHARE_OF_DOCUMENTS = 0.25  # an attempt in every document would cost as much as a sweep
 
 
 @routine
@@ -46,22 +46,22 @@ def _log_pi(node: Record) -> float:
 def _attempt(state: State, start: int, end: int) -> bool:
     """The first topic is that of a random token, which would choose the second on the way back."""
     nodes, topics = state.nodes, state.topics
-    first, second = np.int64(topics[start + integer(state.stream, end - start)]), _draw_from_base_tree(state)
+    first, second = as_int(topics[start + integer(state.stream, end - start)]), _draw_from_base_tree(state)
     if first == second:
         return False
     state.head[0].journal_used = 0
     log_ratio = _log_pi(nodes[first]) - _log_pi(nodes[second])
     for token in range(end - 1, start - 1, -1):
-        topic = np.int64(topics[token])
+        topic = as_int(topics[token])
         if topic == first or topic == second:  # noqa: SIM109
-            word_probability = withdraw(state, topic, np.int64(state.words[token]))
+            word_probability = withdraw(state, topic, as_int(state.words[token]))
             count_token(state, topic, -1)
             log_ratio -= math.log(word_probability * topic_probability(nodes, topic))
     for token in range(start, end):
         if topics[token] == first or topics[token] == second:
             topic = first + second - topics[token]
             log_ratio += math.log(
-                topic_probability(nodes, topic) * seat(state, topic, np.int64(state.words[token]))
+                topic_probability(nodes, topic) * seat(state, topic, as_int(state.words[token]))
             )
             count_token(state, topic, 1)
 
@@ -81,18 +81,18 @@ def _attempt(state: State, start: int, end: int) -> bool:
 
 
 @compiled
-def _exchange_in_documents(state: State, share: float) -> float:
+def _exchange_in_documents(state: State) -> float:
     refresh_tree(state)
     prepare_urns(state)
     attempts = accepted = 0
     for document in range(len(state.offsets) - 1):
         start, end = state.offsets[document], state.offsets[document + 1]
-        if end > start and uniform(state.stream) < share:
+        if end > start and uniform(state.stream) < SHARE_OF_DOCUMENTS:
             open_document(state, document)
             attempts, accepted = attempts + 1, accepted + _attempt(state, start, end)
             close_document(state, document)
     return accepted / max(attempts, 1)
 
 
-def exchange_in_documents(state: State, share: float = 1.0) -> dict[str, float]:
-    return {"accept_document_exchange": _exchange_in_documents(state, share)}
+def exchange_in_documents(state: State) -> dict[str, float]:
+    return {"accept_document_exchange": _exchange_in_documents(state)}

@@ -39,7 +39,7 @@ def _count_choices(state: State, kind: int) -> tuple[int, int]:
 
 @compiled
 def choose_pair(state: State, kind: int) -> tuple[int, int, float]:
-    """The source, the place, and the log of the chance of choosing them. The source is NONE if there is none."""
+    """The source (NONE if there is none), the place, and the log of the chance of choosing them."""
     n_sources, n_places = _count_choices(state, kind)
     if n_sources == 0:
         return NONE, NONE, 0.0

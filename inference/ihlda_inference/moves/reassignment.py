@@ -6,7 +6,7 @@ import numpy as np
 
 from ihlda_inference.compiling import compiled
 from ihlda_inference.restaurants import seat, withdraw
-from ihlda_inference.state import State
+from ihlda_inference.state import State, as_int
 
 
 @compiled
@@ -20,18 +20,19 @@ def tokens_of(state: State, first: int, second: int) -> np.ndarray:
 
 @compiled
 def switch_topics(state: State, tokens: np.ndarray, first: int, second: int) -> float:
-    """Gives each of these tokens the other of the two topics. Returns the log ratio for the words and seating.
+    """Gives each token the other of the two topics. Returns the log ratio for the words and seating.
 
-    The tokens leave in the reverse of the order in which they are seated, so the way back is the same procedure.
+    The tokens leave in the reverse of the order in which they are seated, so the way back is the same
+    procedure.
     """
     log_ratio = 0.0
     for token in tokens[::-1]:
-        topic = np.int64(state.topics[token])
-        log_ratio -= math.log(withdraw(state, topic, np.int64(state.words[token])))
+        topic = as_int(state.topics[token])
+        log_ratio -= math.log(withdraw(state, topic, as_int(state.words[token])))
         state.nodes[topic].tokens -= 1
     for token in tokens:
         topic = first + second - state.topics[token]
-        log_ratio += math.log(seat(state, topic, np.int64(state.words[token])))
+        log_ratio += math.log(seat(state, topic, as_int(state.words[token])))
         state.nodes[topic].tokens += 1
         state.topics[token] = topic
     return log_ratio

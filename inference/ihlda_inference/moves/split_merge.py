@@ -16,7 +16,7 @@ from ihlda_inference.moves.reassignment import switch_topics, tokens_of
 from ihlda_inference.state import State
 from ihlda_inference.stream import Stream, shuffle, uniform
 
-# The simple model's concentrations are drawn from these ranges for each proposal, since no one value suits all.
+# Each proposal draws the simple model's concentrations from these ranges, since no one value suits all.
 DOCUMENT_CONCENTRATIONS = (0.05, 2.0)
 WORD_CONCENTRATIONS = (3.0, 300.0)
 

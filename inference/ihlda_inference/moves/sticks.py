@@ -49,7 +49,7 @@ def _beta_stick(stream: Stream, take: float, leave: float, value: float, redraw:
 
 @compiled
 def weigh_sticks(state: State, counts: Histograms, top: int, redraw: bool) -> tuple[float, float]:
-    """log p(sticks, assignments) within the subtree of `top`, and the log proposal density of the touched sticks.
+    """log p(sticks, assignments) within the subtree of `top`, and log q(touched sticks).
 
     With `redraw` those sticks are first drawn from the proposal.
     """

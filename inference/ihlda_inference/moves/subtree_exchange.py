@@ -1,7 +1,7 @@
 """Exchange two subtrees of different parents. If one is empty, the other moves to a new parent or level.
 
-The subtrees keep their own seatings. The tables of their top topics are customers of the parents, so those leave
-one restaurant and are seated in the other.
+The subtrees keep their own seatings. The tables of their top topics are customers of the parents, so those
+leave one restaurant and are seated in the other.
 """
 
 import math

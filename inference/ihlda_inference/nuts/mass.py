@@ -1,7 +1,8 @@
 """NUTS's diagonal mass matrix, from the current counts.
 
 A mass matrix adapted once would be wrong as soon as a move reorders the topics. This one is a function of the
-discrete state and of reference hyperparameters, never of the point that NUTS starts from, so the step stays exact.
+discrete state and of reference hyperparameters, never of the point that NUTS starts from, so the step stays
+exact.
 """
 
 import math

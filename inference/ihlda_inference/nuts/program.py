@@ -83,12 +83,11 @@ class Program:
     def first_trace(self) -> Values:
         """The program's sites, with no data and each latent value at its prior mean."""
         nothing = Histogram(np.zeros(1, int), np.ones(1), np.zeros(1))
-        no_customers = np.zeros(self.spec.tree.size)
+        zeros = np.zeros(self.spec.tree.size)
+        no_data = Counts(nothing, nothing, nothing, nothing, customers=zeros, tables=zeros)
         with _tracing_alone():
             model = handlers.substitute(handlers.seed(self.model, 0), substitute_fn=init_to_mean)
-            trace = handlers.trace(model).get_trace(
-                self.spec, Counts(*[nothing] * 4, no_customers, no_customers)
-            )
+            trace = handlers.trace(model).get_trace(self.spec, no_data)
         for name in (*HYPERPARAMETERS, *self.stick_sites):
             if name not in trace:
                 raise InputError(

@@ -53,7 +53,7 @@ class NutsStep:
             )
 
     def enter(self, state: State) -> Values:
-        """Makes a starting state legal for a variant program. Returns the values of the sites that it adds."""
+        """Makes a starting state legal for a variant program. Returns the values of the added sites."""
         if not self.is_variant:
             return {}
         trace, current = self.program.first_trace, get_hyperparameters(state)
@@ -74,7 +74,7 @@ class NutsStep:
     ) -> tuple[Tuning, Values, dict[str, float]]:
         if not self.latent_sites:
             return tuning, extra, {}
-        if not self.is_variant:  # a variant's prior is unknown to compiled code, so its tree is kept whole
+        if not self.is_variant:  # compiled code cannot draw from a variant's prior, so that tree stays whole
             forget_empty_nodes(state)
             represent_whole_tree(state)
         slots, documents, tables = slots_level_by_level(state), count_documents(state), count_tables(state)
@@ -114,7 +114,7 @@ class NutsStep:
         scratch = copy_tree(state)
         set_hyperparameters(scratch, tuning.reference or self.medians)
         pseudo_counts = fit_all_sticks(scratch, documents)[slots]
-        curvatures = dict(
+        curvatures: Values = dict(
             zip(
                 ("a", "b", "discount", "theta"),
                 hyperparameter_curvatures(scratch, documents, tables),
@@ -130,7 +130,7 @@ class NutsStep:
                 (leave > 0).reshape(shape),
                 stick_variances(take, leave).reshape(shape),
             )
-            # A centred stick tells of its concentration through its prior; any other does if a token takes it.
+            # Only a stick that some token reaches says anything of its concentration.
             curvatures["alpha" if name == "nu_gumbel" else "gamma"] += np.count_nonzero(take + leave)
         return centred, variances | {
             name: 1 / (self.prior_precisions[name] + curvatures[name]) for name in curvatures
