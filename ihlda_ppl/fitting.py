@@ -1,4 +1,4 @@
-"""`fit`, and the resuming of a fit."""
+"""`fit`: from the user's arguments to finished chains."""
 
 from collections.abc import Mapping, Sequence
 from concurrent.futures import Executor
@@ -11,16 +11,19 @@ from ihlda_inference.kernel import Step
 from ihlda_inference.nuts.program import Model
 from ihlda_inference.storage import DEFAULT_MAX_NODES
 from ihlda_models.errors import InputError
-from ihlda_models.spec import ModelSpec, require_count
+from ihlda_models.spec import ModelSpec
 from ihlda_ppl.corpus import read_corpus
 from ihlda_ppl.messages import report_corpus
 from ihlda_ppl.result import Fit, documents_of
+from ihlda_ppl.sampling.executors import require_able, require_executor
 from ihlda_ppl.sampling.history import require_affordable
+from ihlda_ppl.sampling.interrupts import deferred_interrupts
+from ihlda_ppl.sampling.limits import require_plausible_caps, require_positive
+from ihlda_ppl.sampling.recipe import Recipe, make_kernel
 from ihlda_ppl.sampling.run import Run, RunStopped
-from ihlda_ppl.sampling.settings import Recipe, Settings
+from ihlda_ppl.sampling.settings import Settings
+from ihlda_ppl.saving.layout import CHECKPOINT_SECONDS
 from ihlda_ppl.saving.writer import RunWriter
-
-CHECKPOINT_SECONDS = 60.0
 
 
 def fit(
@@ -56,7 +59,8 @@ def fit(
     """Fits ihLDA to a corpus.
 
     Args:
-        corpus: A `Corpus`, or anything that `read_corpus` takes.
+        corpus: A `Corpus`, or anything that `read_corpus` takes. A function that returns one is called
+            once the other arguments have been checked.
         depth: Levels of the tree, the root's included; `None` for no limit.
         width: Children of a topic: one number, one for each level below the root, or `None` for no limit.
         scaling: "cumulative", "parent", or "none" for the plain TSSB.
@@ -78,7 +82,7 @@ def fit(
         log_likelihood: Add each token's log-likelihood at each draw to the trace.
         max_nodes: The run stops with `RunStopped` if a chain's tree needs more nodes.
         max_trace_gb: A run whose draws would take more memory is refused.
-        out: A folder to save the run in: at the end, after Ctrl-C, and every `checkpoint_seconds`.
+        out: A folder to save the run in: every `checkpoint_seconds`, and however the run ends.
         force: Replace a run that is in `out` already.
         checkpoint_seconds: See `out`.
         executor: Where the chains run. By default, on one thread for each core.
@@ -87,6 +91,7 @@ def fit(
     spec = ModelSpec(
         depth, width, scaling, root, {} if fixed is None else fixed, {} if priors is None else priors
     )
+    require_plausible_caps(spec)
     settings = Settings(
         chains=chains,
         warmup=warmup,
@@ -102,35 +107,32 @@ def fit(
         max_nodes=max_nodes,
         max_trace_gb=max_trace_gb,
     )
+    if holdout is not None and (holdout := require_positive("holdout", holdout)) >= 1:
+        raise InputError(f"holdout must be a share of the tokens, below 1; got {holdout:g}")
+    _require_runnable(spec, settings, 0, checkpoint_seconds, executor)
+    kernel = make_kernel(
+        spec, settings, model
+    )  # settles "auto" and True, so that the run records its choices
+    settings = replace(settings, stick_sampler=str(kernel.stick_sampler), moves=tuple(kernel.moves))
+
     with nullcontext() if out is None else RunWriter(out, force) as writer:
-        corpus, heldout = read_corpus(corpus), None
-        if holdout is not None:
-            corpus, heldout = corpus.split(holdout, settings.seed)
+        corpus, heldout = read_corpus(corpus() if callable(corpus) else corpus), None
         if corpus.n_tokens == 0:
             raise InputError("the corpus has no tokens")
+        if progress:
+            report_corpus(corpus)
+        if holdout is not None:
+            corpus, heldout = corpus.split(holdout, settings.seed)
         unstarted = Fit(corpus, heldout, spec, settings, [], model, holdout=holdout)
         return complete(unstarted, writer, checkpoint_seconds, executor, progress)
 
 
-def extended(previous: Fit, draws: int | None, given: Mapping[str, Any]) -> Fit:
-    """The same chains with more draws planned, new limits, and the arguments that could not be saved."""
-    given = {name: value for name, value in given.items() if value is not None}
-    for name in ("priors", "model", "moves"):
-        if name in previous.unsaved and name not in given:
-            raise InputError(
-                f"this run had {name}= of its own, which cannot be saved: pass it to Fit.resume again"
-            )
-        if name in given and name not in previous.unsaved:
-            raise InputError(f"a resumed run keeps its {name}; to change that, start a new fit")
-    if not set(previous.unsaved_priors) <= set(given.get("priors", ())):
-        raise InputError(f"priors= must hold this run's own priors of {', '.join(previous.unsaved_priors)}")
-    spec = replace(previous.spec, priors={**previous.spec.priors, **given.pop("priors", {})})
-    model = given.pop("model", previous.model)
-    total = previous.settings.draws + (0 if draws is None else require_count("draws", draws, 0))
-    settings = replace(previous.settings, draws=total, **given)
-    return Fit(
-        previous.corpus, previous.heldout, spec, settings, previous.chains, model, holdout=previous.holdout
-    )
+def _require_runnable(
+    spec: ModelSpec, settings: Settings, n_tokens: int, checkpoint_seconds: float, executor: Executor | None
+) -> None:
+    require_positive("checkpoint_seconds", checkpoint_seconds)
+    require_executor(executor)
+    require_affordable(spec, settings, n_tokens)
 
 
 def complete(
@@ -141,34 +143,32 @@ def complete(
     progress: bool,
 ) -> Fit:
     """Runs the chains to the planned end. However the run ends, the writer gets its latest state."""
-    if not isinstance(checkpoint_seconds, int | float) or not checkpoint_seconds > 0:
-        raise InputError(f"checkpoint_seconds must be a positive number; got {checkpoint_seconds!r}")
-    if executor is not None and not isinstance(executor, Executor):
-        raise InputError(
-            "executor must be a concurrent.futures.Executor; for Dask, pass client.get_executor()"
-        )
-    require_affordable(planned.spec, planned.settings, planned.corpus.n_tokens)
+    _require_runnable(planned.spec, planned.settings, planned.corpus.n_tokens, checkpoint_seconds, executor)
     recipe = Recipe(planned.spec, planned.settings, documents_of(planned.corpus), planned.model)
-    settings = replace(
-        planned.settings, stick_sampler=str(recipe.kernel.stick_sampler), moves=tuple(recipe.kernel.moves)
-    )
+    require_able(executor, recipe)
     run = Run(recipe, planned.chains)
-    if progress and not planned.chains:
-        report_corpus(planned.corpus)
 
     def checkpoint() -> Fit:
-        current = replace(planned, settings=settings, chains=run.chains())
+        current = replace(planned, chains=run.chains())
         if writer is not None and current.chains:
-            writer.write(current)
+            try:
+                writer.write(current)
+            except InputError as error:
+                raise RunStopped(str(error), current) from error
         return current
 
-    try:
-        run.finish(executor, progress, checkpoint, checkpoint_seconds)
-    except RunStopped as stop:
-        current = checkpoint()
-        stop.fit = current if current.chains else None
-        raise
-    except KeyboardInterrupt:
-        checkpoint()
-        raise
-    return checkpoint()
+    with deferred_interrupts() as interrupts:
+        try:
+            run.finish(executor, progress, checkpoint, checkpoint_seconds, interrupts)
+        except BaseException as error:  # a lost worker, or a fault in a user's step
+            if not interrupts.insisted and not isinstance(error, RunStopped):
+                checkpoint()
+            raise
+        result = checkpoint()
+    if run.hit_node_limit:
+        raise RunStopped(
+            f"the tree needs more than {planned.settings.max_nodes:,} nodes: raise max_nodes (--max-nodes), "
+            "or limit depth and width",
+            result if result.chains else None,
+        )
+    return result

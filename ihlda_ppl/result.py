@@ -24,7 +24,9 @@ from ihlda_models.spec import ModelSpec, require_count
 from ihlda_ppl.corpus import Corpus
 from ihlda_ppl.sampling import history
 from ihlda_ppl.sampling.chain import Chain
+from ihlda_ppl.sampling.limits import require_between
 from ihlda_ppl.sampling.settings import Settings
+from ihlda_ppl.saving.layout import CHECKPOINT_SECONDS
 from ihlda_ppl.tables import Tables, make_tables, topics_table, truncation_notes
 
 if TYPE_CHECKING:
@@ -59,6 +61,7 @@ class Fit:
     unsaved: tuple[str, ...] = ()
     """Arguments of `fit` that were code, and so did not survive saving."""
     unsaved_priors: tuple[str, ...] = ()
+    """The hyperparameters whose priors were."""
     _tables: dict[int, Tables] = field(default_factory=dict, init=False)
 
     # The final state
@@ -77,7 +80,7 @@ class Fit:
             return self.best_chain
         if require_count("chain", chain, 0) >= len(self.chains):
             raise InputError(f"chain must be below {len(self.chains)}, counting from 0; got {chain}")
-        return chain
+        return int(chain)
 
     def _tree(self, chain: int | None) -> OccupiedTree:
         return OccupiedTree(self.chains[self._chain_number(chain)].state.latent)
@@ -113,10 +116,10 @@ class Fit:
     ) -> pd.DataFrame:
         """p(topic | document) for unseen documents, read with the run's own preprocessing.
 
-        `attrs["known"]` and `attrs["unknown"]` count each document's tokens inside and outside the vocabulary.
+        `attrs["known"]` and `attrs["unknown"]` count each one's tokens inside and outside the vocabulary.
         A document with no known word gets the base tree's proportions.
         """
-        sweeps, seed = require_count("sweeps", sweeps), require_count("seed", seed, 0)
+        sweeps, seed = require_between("sweeps", sweeps, 1), require_count("seed", seed, 0)
         new = self.corpus.align(documents, **read_options)
         values = self._tree(None).fold_in(new.words, new.offsets, sweeps, seed)
         table = pd.DataFrame(values, pd.Index(new.ids, name="document"), self.topics.index, copy=False)
@@ -148,7 +151,7 @@ class Fit:
         )
 
     def topic_draws(self, chain: int = 0) -> tuple[pd.DataFrame, np.ndarray]:
-        """A row for each of the 100 heaviest subtrees of each draw, and a unit vector for each row's words."""
+        """A row for each of the 100 heaviest subtrees of each draw, and a unit vector for its words."""
         return history.topic_draws(self.chains[self._chain_number(chain)].history, self.n_draws)
 
     def diagnose(self, **options: Any) -> Diagnosis:
@@ -189,25 +192,28 @@ class Fit:
         moves: Sequence[str | Step] | None = None,
         out: str | PathLike[str] | None = None,
         force: bool = False,
-        checkpoint_seconds: float = 60.0,
+        checkpoint_seconds: float = CHECKPOINT_SECONDS,
         executor: Executor | None = None,
         progress: bool = True,
     ) -> Fit:
         """A new, longer fit: the planned draws, if the run was stopped, and `draws` more.
 
-        The draws equal those of one unbroken run. `priors`, `model` and `moves` are for those named in `unsaved`.
+        The draws equal those of one unbroken run. Pass `priors`, `model` and `moves` again if `unsaved`
+        names them. The other arguments are those of `fit`.
         """
-        from ihlda_ppl.fitting import complete, extended
+        from ihlda_ppl.fitting import complete
+        from ihlda_ppl.resuming import extended
         from ihlda_ppl.saving.writer import RunWriter
 
-        given = {
-            "max_nodes": max_nodes,
-            "max_trace_gb": max_trace_gb,
-            "priors": priors,
-            "model": model,
-            "moves": moves,
-        }
-        planned = extended(self, draws, given)
+        planned = extended(
+            self,
+            draws,
+            max_nodes=max_nodes,
+            max_trace_gb=max_trace_gb,
+            priors=priors,
+            model=model,
+            moves=moves,
+        )
         with nullcontext() if out is None else RunWriter(out, force) as writer:
             return complete(planned, writer, checkpoint_seconds, executor, progress)
 
@@ -251,7 +257,8 @@ class Fit:
         return "\n".join([self.format_tree(), *self.truncation_notes()])
 
     def __repr__(self) -> str:
-        return f"Fit({len(self.topics)} topics, chains={len(self.chains)}, draws={self.n_draws}, {self.corpus!r})"
+        sizes = f"{len(self.topics)} topics, chains={len(self.chains)}, draws={self.n_draws}"
+        return f"Fit({sizes}, {self.corpus!r})"
 
     def _repr_html_(self) -> str:
         return _views().to_html(self)

@@ -55,8 +55,8 @@ def truncation_notes(spec: ModelSpec, topics: pd.DataFrame) -> list[str]:
     deepest = topics["tokens"][topics["level"] == spec.depth].sum() / total
     if spec.depth != 1 and deepest > MUCH_AT_DEEPEST_LEVEL:
         notes.append(
-            f"The deepest level holds {deepest:.0%} of the tokens: the cap of {spec.depth} levels, not the data, "
-            "set the depth. Raise depth for finer topics."
+            f"The deepest level holds {deepest:.0%} of the tokens: the cap of {spec.depth} levels, "
+            "not the data, set the depth. Raise depth for finer topics."
         )
     paths = [topic_path(name) for name in topics.index]
     for level in range(2, topics["level"].max() + 1):
@@ -65,7 +65,7 @@ def truncation_notes(spec: ModelSpec, topics: pd.DataFrame) -> list[str]:
         share = topics["subtree_tokens"][is_last].sum() / total
         if share > MUCH_IN_LAST_CHILDREN:
             notes.append(
-                f"Last children at level {level} hold {share:.0%} of the tokens: the cap of {width}, not the data, "
-                "set the width there. Raise width for more topics."
+                f"Last children at level {level} hold {share:.0%} of the tokens: the cap of {width}, "
+                "not the data, set the width there. Raise width for more topics."
             )
     return notes

@@ -1,4 +1,4 @@
-"""The `ihlda` command. Results go to stdout and progress to stderr; a mistake is one line and exit status 2."""
+"""The `ihlda` command. Results go to stdout, progress to stderr; a mistake is one line and status 2."""
 
 import os
 import sys
@@ -47,11 +47,7 @@ def make_app() -> typer.Typer:
         callback=_root, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
     )
     for name in COMMANDS:
-        try:
-            module = import_module(f"ihlda_ppl.cli.{name}")
-        except ModuleNotFoundError:
-            continue
-        app.command(name)(getattr(module, name))
+        app.command(name)(getattr(import_module(f"ihlda_ppl.cli.{name}"), name))
     return app
 
 
@@ -63,8 +59,16 @@ def _keep_compiled_nuts() -> None:
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    arguments = list(sys.argv[1:] if arguments is None else arguments)
+    """Returns the exit status. Without `arguments` it is the program itself, and reads its own."""
     _keep_compiled_nuts()
+    status = _run(list(sys.argv[1:] if arguments is None else arguments))
+    if status == INTERRUPTED and arguments is None:
+        sys.stdout.flush()
+        os._exit(status)  # all is saved, and Python would wait for chains that may compile for a minute
+    return status
+
+
+def _run(arguments: list[str]) -> int:
     try:
         return make_app()(arguments or ["--help"], prog_name="ihlda", standalone_mode=False) or 0
     except (KeyboardInterrupt, typer.Abort):

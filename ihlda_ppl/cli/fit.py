@@ -18,6 +18,7 @@ from ihlda_ppl.cli.printing import pointing_to_resume, print_result
 from ihlda_ppl.cli.view_options import AsJson, Vocabulary
 from ihlda_ppl.corpus.options import ReadOptions
 from ihlda_ppl.messages import report_corpus
+from ihlda_ppl.saving.layout import CHECKPOINT_SECONDS
 
 
 @with_flag_groups
@@ -34,24 +35,24 @@ def fit(
     ] = None,
     force: Annotated[bool, typer.Option("--force", help="Replace a run that is there already.")] = False,
     vocabulary: Vocabulary = None,
-    checkpoint_seconds: CheckpointSeconds = 60.0,
+    checkpoint_seconds: CheckpointSeconds = CHECKPOINT_SECONDS,
     progress: Progress = True,
     as_json: AsJson = False,
 ) -> None:
     """Fit a tree of topics to a corpus, save the run, and print the tree with a convergence summary."""
-    from ihlda_models.spec import ModelSpec
     from ihlda_ppl import fitting
-    from ihlda_ppl.corpus import read_corpus
-    from ihlda_ppl.saving.writer import RunWriter
+    from ihlda_ppl.corpus import Corpus, read_corpus
+
+    def read() -> Corpus:
+        documents = read_corpus(corpus, vocabulary=vocabulary, **asdict(reading))
+        if not progress:  # the reader's choices are never left unsaid
+            report_corpus(documents)
+        return documents
 
     out = out or Path("runs", corpus.resolve().name.split(".")[0] or "corpus")
-    keywords = model.keywords()
-    with RunWriter(out, force):  # these mistakes are found before a large corpus is read
-        ModelSpec(**keywords)
-    documents = read_corpus(corpus, vocabulary=vocabulary, **asdict(reading))
-    keywords |= asdict(chains) | sampler.keywords() | {"checkpoint_seconds": checkpoint_seconds}
+    keywords = model.keywords() | asdict(chains) | sampler.keywords()
     with pointing_to_resume(out):
-        result = fitting.fit(documents, **keywords, out=out, force=force, progress=progress)
-    if not progress:  # the reader's choices are never left unsaid
-        report_corpus(result.corpus)
+        result = fitting.fit(
+            read, **keywords, out=out, force=force, checkpoint_seconds=checkpoint_seconds, progress=progress
+        )
     print_result(result, out, as_json)

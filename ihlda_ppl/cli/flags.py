@@ -1,9 +1,11 @@
-"""Flags that several commands share. A parameter annotated with one of these dataclasses becomes its flags."""
+"""Flags that commands share. A parameter annotated with one of these dataclasses becomes its flags."""
 
 import functools
 import inspect
+import math
 import re
 from collections.abc import Callable, Collection
+from contextlib import suppress
 from dataclasses import dataclass, field, fields, is_dataclass
 from typing import Annotated, Any, get_type_hints
 
@@ -24,15 +26,18 @@ class ModelFlags:
     )
     scaling: str = _flag("cumulative", "cumulative, parent, or none for the plain TSSB.")
     root: str = _flag("learned", "The root's words: learned or unigram.")
-    fixed: list[str] | None = _flag(
+    fixed: list[str] | None = _flag(  # noqa: RUF009
         None, "Fix a hyperparameter, as in alpha=2 or theta=100,50,10. Repeatable."
     )
-    priors: list[str] | None = _flag(None, "Change a prior, as in 'gamma=Gamma(2,1)'. Repeatable.")
+    priors: list[str] | None = _flag(None, "Change a prior, as in 'gamma=Gamma(2,1)'. Repeatable.")  # noqa: RUF009
 
     def keywords(self) -> dict[str, Any]:
         """For `ModelSpec` or `fit`."""
+        from ihlda_models.spec import ModelSpec
+        from ihlda_ppl.sampling.limits import require_plausible_caps
+
         widths = [_limit("width", entry) for entry in self.width.strip("()[] ").split(",")]
-        return {
+        keywords: dict[str, Any] = {
             "depth": _limit("depth", self.depth),
             "width": widths[0] if len(widths) == 1 else widths,
             "scaling": self.scaling,
@@ -40,6 +45,8 @@ class ModelFlags:
             "fixed": dict(map(_fixed_value, self.fixed or ())),
             "priors": dict(map(_prior, self.priors or ())),
         }
+        require_plausible_caps(ModelSpec(**keywords))
+        return keywords
 
 
 @dataclass(frozen=True)
@@ -51,7 +58,8 @@ class SamplerFlags:
     moves: str = _flag("all", "Moves on the tree: all, none, or names separated by commas.")
 
     def keywords(self) -> dict[str, Any]:
-        moves = {"all": True, "none": False}.get(self.moves, [name.strip() for name in self.moves.split(",")])
+        names = [name.strip() for name in self.moves.split(",")]
+        moves = {"all": True, "none": False}.get(self.moves.lower(), names)
         return vars(self) | {"moves": moves}
 
 
@@ -132,9 +140,11 @@ def _prior(text: str) -> tuple[str, Any]:
     match = re.fullmatch(r"(\w+)=(\w+)\((.*)\)", text.replace(" ", ""))
     if not match or match[2] not in SAVED_FAMILIES:
         raise InputError(
-            f"--priors takes, for example, 'gamma=Gamma(2,1)', with one of {', '.join(SAVED_FAMILIES)}; got {text!r}"
+            f"--priors takes, for example, 'gamma=Gamma(2,1)', "
+            f"with one of {', '.join(SAVED_FAMILIES)}; got {text!r}"
         )
-    try:
-        return match[1], SAVED_FAMILIES[match[2]](*map(float, match[3].split(",")), validate_args=True)
-    except (TypeError, ValueError):
-        raise InputError(f"--priors: ({match[3]}) are not valid parameters of {match[2]}") from None
+    with suppress(TypeError, ValueError):
+        parameters = [float(value) for value in match[3].split(",")]
+        if all(map(math.isfinite, parameters)):
+            return match[1], SAVED_FAMILIES[match[2]](*parameters, validate_args=True)
+    raise InputError(f"--priors: ({match[3]}) are not valid parameters of {match[2]}")

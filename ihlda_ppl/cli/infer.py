@@ -1,5 +1,6 @@
 """`ihlda infer`."""
 
+import io
 import json
 from dataclasses import asdict
 from functools import partial
@@ -29,8 +30,6 @@ def infer(
     as_json: AsJson = False,
 ) -> None:
     """Give the topic proportions of unseen documents, read with the run's own preprocessing."""
-    from tempfile import TemporaryDirectory
-
     from ihlda_ppl import load
     from ihlda_ppl.export import write_csv
     from ihlda_ppl.outputs import staged
@@ -50,14 +49,11 @@ def infer(
         ]
         typer.echo(json.dumps(records, indent=2))
     elif out is None:
-        with TemporaryDirectory() as folder:
-            write_csv(counted, Path(folder, "table.csv"))
-            typer.echo(Path(folder, "table.csv").read_text(encoding="utf-8-sig"), nl=False)
+        write_csv(counted, text := io.StringIO())  # type: ignore[arg-type]
+        typer.echo(text.getvalue(), nl=False)
     for sentence in corpus.notes:
         note(sentence)
     n_unknown, n_empty = sum(unknown.values()), list(known.values()).count(0)
     note(f"{n_unknown:,} of {n_unknown + sum(known.values()):,} tokens are not in the run's vocabulary.")
     if n_empty:
-        note(
-            f"{n_empty:,} of {len(table):,} documents have no known word, and get the base tree's proportions."
-        )
+        note(f"{n_empty:,} of {len(table):,} documents have no known word, and get the base tree's shares.")

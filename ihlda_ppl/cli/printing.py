@@ -3,37 +3,49 @@
 from __future__ import annotations
 
 import json
+import shlex
 import shutil
+import signal
 import sys
+import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import typer
 
 from ihlda_ppl.messages import note
+from ihlda_ppl.saving.layout import MANIFEST, run_path
 
 if TYPE_CHECKING:
     from ihlda_ppl.result import Fit
 
 
 @contextmanager
-def pointing_to_resume(out: Path | None) -> Iterator[None]:
-    """Tells the user that a run which stops early is saved."""
+def pointing_to_resume(out: Path | None, resuming: bool = False) -> Iterator[None]:
+    """Tells the user that a run which stops early is saved. A scheduler's SIGTERM counts as Ctrl-C."""
     from ihlda_ppl.sampling.run import RunStopped
-    from ihlda_ppl.saving.writer import MANIFEST
 
-    try:
-        yield
-    except RunStopped as stop:
-        if stop.fit is not None and out is not None:
-            stop.args = (f"{stop}; the run is saved, and `ihlda resume {out} --max-nodes N` goes on",)
-        raise
-    except KeyboardInterrupt:
-        saved = out is not None and (out / MANIFEST).exists()
-        note(f"Stopped. `ihlda resume {out}` goes on from the last checkpoint." if saved else "Stopped.")
-        raise
+    def manifest() -> bytes | None:
+        path = None if out is None else run_path(out) / MANIFEST
+        return path.read_bytes() if path is not None and path.is_file() else None
+
+    not_this_run = (None,) if resuming else (None, manifest())  # --force has not yet replaced an older one
+    advice = f"`ihlda resume {shlex.quote(str(out))}` goes on from the last checkpoint"
+    with ExitStack() as stack:
+        if threading.current_thread() is threading.main_thread():
+            previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
+            stack.callback(signal.signal, signal.SIGTERM, previous)
+        try:
+            yield
+        except RunStopped as stop:
+            if manifest() not in not_this_run:
+                stop.args = (f"{stop}; {advice}",)
+            raise
+        except KeyboardInterrupt:
+            note("Stopped, with nothing saved." if manifest() in not_this_run else f"Stopped. {advice}.")
+            raise
 
 
 def print_result(fit: Fit, out: Path | None, as_json: bool) -> None:

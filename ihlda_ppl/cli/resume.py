@@ -8,6 +8,7 @@ from ihlda_ppl.cli.flags import CheckpointSeconds, Progress
 from ihlda_ppl.cli.printing import pointing_to_resume, print_result
 from ihlda_ppl.cli.view_options import AsJson, Run
 from ihlda_ppl.messages import note
+from ihlda_ppl.saving.layout import CHECKPOINT_SECONDS, require_run
 
 
 def resume(
@@ -17,18 +18,20 @@ def resume(
     ] = None,
     max_nodes: Annotated[int | None, typer.Option(help="A new limit on a tree's nodes.")] = None,
     max_trace_gb: Annotated[float | None, typer.Option(help="A new limit on the draws' memory.")] = None,
-    checkpoint_seconds: CheckpointSeconds = 60.0,
+    checkpoint_seconds: CheckpointSeconds = CHECKPOINT_SECONDS,
     progress: Progress = True,
     as_json: AsJson = False,
 ) -> None:
     """Finish a run that was stopped, or make one longer. The draws equal those of an unbroken run."""
-    from ihlda_ppl.fitting import complete, extended
-    from ihlda_ppl.saving.folder import load, require_run
+    from ihlda_ppl.fitting import complete
+    from ihlda_ppl.resuming import extended
+    from ihlda_ppl.saving.folder import load
     from ihlda_ppl.saving.writer import RunWriter
 
     require_run(run)
-    with RunWriter(run, force=True) as writer, pointing_to_resume(run):  # locked before it is read
-        result = extended(load(run), draws, {"max_nodes": max_nodes, "max_trace_gb": max_trace_gb})
+    with RunWriter(run, force=True) as writer, pointing_to_resume(run, resuming=True):
+        previous = load(run)  # under the lock, so that no other process can get ahead of it
+        result = extended(previous, draws, max_nodes=max_nodes, max_trace_gb=max_trace_gb)
         if result.n_draws == result.settings.draws:
             note("The run is complete; add to it with --draws.")
         result = complete(result, writer, checkpoint_seconds, None, progress)

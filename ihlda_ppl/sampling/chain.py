@@ -8,7 +8,7 @@ from ihlda_inference.kernel import ChainState
 from ihlda_inference.state import NodeLimitReached
 from ihlda_inference.storage import adopt
 from ihlda_ppl.sampling.history import History, concatenate, record_draw
-from ihlda_ppl.sampling.settings import Recipe
+from ihlda_ppl.sampling.recipe import Recipe
 
 
 @dataclass(frozen=True)
@@ -50,6 +50,7 @@ def _pool_statistics(before: ChainState, after: ChainState, pooled: int) -> Chai
     if not pooled:
         return after
     means = {
-        name: (pooled * before.stats[name] + value) / (pooled + 1) for name, value in after.stats.items()
+        name: (pooled * before.stats.get(name, value) + value) / (pooled + 1)
+        for name, value in after.stats.items()
     }
     return after._replace(stats=means)

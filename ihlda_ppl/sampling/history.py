@@ -17,8 +17,9 @@ from ihlda_models.tree import topic_id
 from ihlda_ppl.sampling.settings import Settings
 
 History = dict[str, np.ndarray]
-"""Arrays that grow along their first axis, named `group/variable`. Each has a row for every draw, except that a
-draw adds `topics/count` rows to the other `topics/` arrays and `assignments/count` rows to `assignments/id`."""
+"""Arrays that grow along their first axis, named `group/variable`. Each has a row for every draw, except
+that a draw adds `topics/count` rows to the other `topics/` arrays, and `assignments/count` rows to
+`assignments/id`."""
 
 
 def record_draw(chain: ChainState, settings: Settings) -> History:
@@ -48,9 +49,15 @@ def concatenate(parts: Iterable[History]) -> History:
     filled = [part for part in parts if part]
     if len(filled) <= 1:
         return filled[0] if filled else {}
-    if any(part.keys() != filled[0].keys() for part in filled):
-        raise InputError("a step must return the same statistics at every iteration")
-    return {name: np.concatenate([part[name] for part in filled]) for name in filled[0]}
+    names = dict.fromkeys(name for part in filled for name in part)
+    return {name: np.concatenate([_column(part, name) for part in filled]) for name in names}
+
+
+def _column(history: History, name: str) -> np.ndarray:
+    """A statistic is NaN at the draws before a step first reported it."""
+    if name not in history and name.startswith("sample_stats/"):
+        return np.full(count_draws(history), np.nan)
+    return history[name]
 
 
 def count_draws(history: History) -> int:
@@ -59,8 +66,12 @@ def count_draws(history: History) -> int:
 
 def group(histories: Sequence[History], name: str, n_draws: int) -> dict[str, np.ndarray]:
     """[chain, draw, …] for each variable of the group."""
-    keys = [key for key in histories[0] if key.startswith(f"{name}/") and n_draws]
-    return {key.split("/", 1)[1]: np.stack([history[key][:n_draws] for history in histories]) for key in keys}
+    keys = dict.fromkeys(key for history in histories for key in history if key.startswith(f"{name}/"))
+    return {
+        key.removeprefix(f"{name}/"): np.stack([_column(history, key)[:n_draws] for history in histories])
+        for key in keys
+        if n_draws
+    }
 
 
 def assignments(history: History, n_draws: int, n_tokens: int) -> np.ndarray:
@@ -86,13 +97,13 @@ def topic_draws(history: History, n_draws: int) -> tuple[pd.DataFrame, np.ndarra
 
 def require_affordable(spec: ModelSpec, settings: Settings, n_tokens: int) -> None:
     """Refuses a run whose history would outgrow `max_trace_gb`, before any of it is spent."""
-    topics = min(spec.tree.size if spec.is_truncated else n_tokens, MOST_SKETCHED_TOPICS)
+    topics = min(spec.tree.size, MOST_SKETCHED_TOPICS) if spec.is_truncated else MOST_SKETCHED_TOPICS
     numbers = 40 + 4 * traced_levels(spec) + (3 * spec.tree.size if is_modest(spec) else 0)
     a_draw = 8 * numbers + topics * (2 * SKETCH_LENGTH + 8 * len(TOPIC_VALUES) + 16)
     a_draw += 4 * n_tokens * (settings.keep_assignments + settings.log_likelihood)
     gigabytes = settings.chains * settings.draws * a_draw / 1e9
     if gigabytes > settings.max_trace_gb:
         raise InputError(
-            f"the draws would take {gigabytes:,.1f} GB: keep fewer (see thin), or raise max_trace_gb "
+            f"the draws would take {gigabytes:,.3g} GB: keep fewer (see thin), or raise max_trace_gb "
             f"(--max-trace-gb) from {settings.max_trace_gb:g}"
         )

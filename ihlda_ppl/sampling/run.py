@@ -1,40 +1,49 @@
 """Scheduling chains on an executor, with checkpoints."""
 
-import os
+from __future__ import annotations
+
 import time
-from collections.abc import Callable, Iterator
-from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
-from contextlib import contextmanager
-from typing import Any
+from collections.abc import Callable, Sequence
+from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
+from typing import TYPE_CHECKING
 
 from ihlda_inference.kernel import ChainState
 from ihlda_models.errors import InputError
 from ihlda_ppl.sampling.chain import Chain, Stretch, run_stretch
+from ihlda_ppl.sampling.executors import executor_or_threads, stretch_seconds
 from ihlda_ppl.sampling.history import History, concatenate
+from ihlda_ppl.sampling.interrupts import Interrupts
 from ihlda_ppl.sampling.progress import progress_bar
-from ihlda_ppl.sampling.settings import Recipe
+from ihlda_ppl.sampling.recipe import Recipe
 
-LOCAL_STRETCH_SECONDS = 0.5
-REMOTE_STRETCH_SECONDS = 5.0  # longer, because the state travels with every stretch
+if TYPE_CHECKING:
+    from ihlda_ppl.result import Fit
+
+SECONDS_TO_NOTICE_CTRL_C = 0.2
 
 
 class RunStopped(InputError):
-    """The run reached `max_nodes`. `fit` holds what was drawn, and can be saved or resumed with a higher limit."""
+    """The run reached `max_nodes`, or a checkpoint could not be written.
 
-    fit: Any = None
+    `fit` holds what was drawn, to be saved or resumed. It is `None` if a chain could not even start.
+    """
+
+    def __init__(self, message: str, fit: Fit | None = None) -> None:
+        super().__init__(message)
+        self.fit = fit
 
 
 class Run:
     """The chains of one fit while they are being advanced."""
 
-    def __init__(self, recipe: Recipe, chains: list[Chain] | None = None) -> None:
-        self.recipe = recipe
-        # One tuple a chain, replaced in one assignment, so that Ctrl-C cannot part a state from its draws.
-        self._chains: list[tuple[ChainState | None, tuple[History, ...]]] = [
-            (None, ())
-        ] * recipe.settings.chains
+    def __init__(self, recipe: Recipe, chains: Sequence[Chain]) -> None:
+        self.recipe, self.hit_node_limit = recipe, False
+        # One tuple a chain, replaced in one assignment, so that no exception can part a state from its draws.
+        self._chains: list[tuple[ChainState | None, tuple[History, ...]]]
         if chains:
             self._chains = [(chain.state, (chain.history,)) for chain in chains]
+        else:
+            self._chains = [(None, ())] * recipe.settings.chains
 
     def chains(self) -> list[Chain]:
         """Empty until every chain has started."""
@@ -46,62 +55,47 @@ class Run:
         return [0 if state is None else state.iteration for state, _ in self._chains]
 
     def finish(
-        self, executor: Executor | None, progress: bool, checkpoint: Callable[[], object], every: float
+        self,
+        executor: Executor | None,
+        progress: bool,
+        checkpoint: Callable[[], object],
+        every: float,
+        interrupts: Interrupts,
     ) -> None:
-        """Runs every chain to its end, calling `checkpoint` when `every` seconds have passed."""
-        settings, running, stopped = self.recipe.settings, {}, False
-        local = executor is None or isinstance(executor, ThreadPoolExecutor)
-        seconds = min(LOCAL_STRETCH_SECONDS if local else REMOTE_STRETCH_SECONDS, every)
+        """Runs to the end, the node limit or Ctrl-C, with a checkpoint every so many seconds."""
+        settings, running = self.recipe.settings, dict[Future[Stretch], int]()
         next_checkpoint = time.monotonic() + every
         with (
-            _executor_or_threads(executor, settings.chains) as pool,
+            executor_or_threads(executor, settings.chains) as pool,
             progress_bar(progress, settings.chains * settings.iterations, sum(self._iterations())) as update,
         ):
+            seconds = min(stretch_seconds(pool), every)
 
             def submit(index: int) -> None:
                 state = self._chains[index][0]
-                if not stopped and (state is None or state.iteration < settings.iterations):
+                if not self.hit_node_limit and (state is None or state.iteration < settings.iterations):
                     running[pool.submit(run_stretch, self.recipe, index, state, seconds)] = index
 
             try:
                 for index in range(settings.chains):
                     submit(index)
-                while running:
-                    for future in wait(running, return_when=FIRST_COMPLETED).done:
+                while running and not interrupts.count:
+                    done = wait(running, SECONDS_TO_NOTICE_CTRL_C, FIRST_COMPLETED).done
+                    for future in done:
                         index = running.pop(future)
-                        stopped |= self._take(index, future)
+                        self._take(index, future.result())
                         submit(index)
-                    iterations = self._iterations()
-                    if any(iterations):
+                    if done and any(iterations := self._iterations()):
                         update(
                             sum(iterations), "warm-up" if min(iterations) < settings.warmup else "sampling"
                         )
-                    if running and time.monotonic() > next_checkpoint:
+                    if done and running and time.monotonic() > next_checkpoint:
                         checkpoint()
                         next_checkpoint = time.monotonic() + every
             finally:
                 for future in running:
                     future.cancel()
-        if stopped:
-            raise RunStopped(
-                f"the tree needs more than {settings.max_nodes:,} nodes: raise max_nodes (--max-nodes), "
-                "or limit depth and width"
-            )
 
-    def _take(self, index: int, future: "Future[Stretch]") -> bool:
-        stretch = future.result()
+    def _take(self, index: int, stretch: Stretch) -> None:
         self._chains[index] = stretch.state, (*self._chains[index][1], stretch.history)
-        return stretch.hit_node_limit
-
-
-@contextmanager
-def _executor_or_threads(executor: Executor | None, n_chains: int) -> Iterator[Executor]:
-    if executor is not None:
-        yield executor
-        return
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    pool = ThreadPoolExecutor(min(n_chains, cores), thread_name_prefix="ihlda-chain")
-    try:
-        yield pool
-    finally:
-        pool.shutdown(wait=False, cancel_futures=True)  # after Ctrl-C, the checkpoint comes first
+        self.hit_node_limit |= stretch.hit_node_limit

@@ -1,20 +1,14 @@
 """Everything that decides a run's draws."""
 
-import uuid
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from functools import cached_property
+from dataclasses import dataclass
 
 import numpy as np
 
-from ihlda_inference.kernel import TOKEN_SAMPLERS, IhLDAKernel, Step
-from ihlda_inference.nuts.program import Model
-from ihlda_models.draw import Documents
+from ihlda_inference.kernel import STICK_SAMPLERS, TOKEN_SAMPLERS, Step
 from ihlda_models.errors import InputError
-from ihlda_models.spec import ModelSpec, require_choice, require_count
-
-MOST_CHAINS = 1000
-_LEAST = {"chains": 1, "warmup": 0, "draws": 1, "thin": 1, "seed": 0, "max_nodes": 1}
+from ihlda_models.spec import require_choice, require_count
+from ihlda_ppl.sampling.limits import MOST_CHAINS, require_between, require_positive
 
 
 @dataclass(frozen=True)
@@ -36,17 +30,21 @@ class Settings:
     max_trace_gb: float
 
     def __post_init__(self) -> None:
-        for name, least in _LEAST.items():
-            object.__setattr__(self, name, require_count(name, getattr(self, name), least))
-        if self.chains > MOST_CHAINS:
-            raise InputError(f"chains must be at most {MOST_CHAINS}; got {self.chains}")
+        plain = {  # Python's own numbers, which JSON can hold
+            "chains": require_between("chains", self.chains, 1, MOST_CHAINS),
+            "warmup": require_between("warmup", self.warmup, 0),
+            "draws": require_between("draws", self.draws, 1),
+            "thin": require_between("thin", self.thin, 1),
+            "seed": require_count("seed", self.seed, 0),
+            "max_nodes": require_between("max_nodes", self.max_nodes, 1),
+            "max_trace_gb": require_positive("max_trace_gb", self.max_trace_gb),
+        }
+        vars(self).update(plain)
         require_choice("token_sampler", self.token_sampler, list(TOKEN_SAMPLERS))
-        require_choice("stick_sampler", self.stick_sampler, ("auto", "nuts", "slice"))
+        require_choice("stick_sampler", self.stick_sampler, STICK_SAMPLERS)
         for name in ("keep_assignments", "log_likelihood"):
             if not isinstance(getattr(self, name), bool):
                 raise InputError(f"{name} must be True or False; got {getattr(self, name)!r}")
-        if not isinstance(self.max_trace_gb, int | float) or not self.max_trace_gb > 0:
-            raise InputError(f"max_trace_gb must be a positive number; got {self.max_trace_gb!r}")
 
     @property
     def iterations(self) -> int:
@@ -56,41 +54,3 @@ class Settings:
     def chain_seed(self, chain: int) -> np.random.SeedSequence:
         """Does not depend on how many chains there are."""
         return np.random.SeedSequence(self.seed, spawn_key=(chain,))
-
-
-_worker_kernels: dict[str, IhLDAKernel] = {}
-
-
-@dataclass(frozen=True)
-class Recipe:
-    """What a worker needs to advance a chain."""
-
-    spec: ModelSpec
-    settings: Settings
-    documents: Documents
-    model: Model | None = None
-    token: str = field(default_factory=lambda: uuid.uuid4().hex, init=False)
-
-    @cached_property
-    def kernel(self) -> IhLDAKernel:
-        settings = self.settings
-        return IhLDAKernel(
-            self.spec,
-            self.documents,
-            token_sampler=settings.token_sampler,
-            stick_sampler=settings.stick_sampler,
-            moves=settings.moves,
-            model=self.model,
-            init=settings.init,
-            max_nodes=settings.max_nodes,
-        )
-
-    def __getstate__(self) -> dict[str, object]:
-        return {name: value for name, value in vars(self).items() if name != "kernel"}
-
-    def __setstate__(self, state: dict[str, object]) -> None:
-        """A worker in another process keeps the run's kernel between tasks, so that it compiles once."""
-        vars(self).update(state)
-        kernel = _worker_kernels.get(self.token) or self.kernel
-        _worker_kernels.clear()
-        vars(self)["kernel"] = _worker_kernels[self.token] = kernel

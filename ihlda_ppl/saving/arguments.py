@@ -8,21 +8,14 @@ import numpyro.distributions as dist
 
 from ihlda_models.spec import ModelSpec
 from ihlda_ppl.result import Fit
+from ihlda_ppl.sampling.limits import require_plausible_caps
 from ihlda_ppl.sampling.settings import Settings
 
 SAVED_FAMILIES = {
-    family.__name__: family
-    for family in (
-        *(
-            dist.Beta,
-            dist.Chi2,
-            dist.Exponential,
-            dist.Gamma,
-            dist.HalfCauchy,
-            dist.HalfNormal,
-            dist.InverseGamma,
-        ),
-        *(dist.Kumaraswamy, dist.LogNormal, dist.LogUniform, dist.Pareto, dist.Uniform, dist.Weibull),
+    name: getattr(dist, name)
+    for name in (
+        *("Beta", "Chi2", "Exponential", "Gamma", "HalfCauchy", "HalfNormal", "InverseGamma"),
+        *("Kumaraswamy", "LogNormal", "LogUniform", "Pareto", "Uniform", "Weibull"),
     )
 }
 CUSTOM = "custom"
@@ -67,13 +60,13 @@ def interpret(arguments: dict[str, Any]) -> dict[str, Any]:
             custom_priors.append(name)
         else:
             priors[name] = SAVED_FAMILIES[family](**parameters)
-    spec = ModelSpec(*(arguments[name] for name in ("depth", "width", "scaling", "root", "fixed")), priors)
-    settings = {field.name: arguments[field.name] for field in fields(Settings)} | {
-        "moves": tuple(arguments["moves"])
-    }
+    shape = {name: arguments[name] for name in ("depth", "width", "scaling", "root", "fixed")}
+    spec = ModelSpec(**shape, priors=priors)
+    settings = {field.name: arguments[field.name] for field in fields(Settings)}
+    settings["moves"] = tuple(settings["moves"])
     lost = {"priors": custom_priors, "model": arguments["model"], "moves": CUSTOM in arguments["moves"]}
     return {
-        "spec": spec,
+        "spec": require_plausible_caps(spec),
         "settings": Settings(**settings),
         "holdout": arguments["holdout"],
         "unsaved": tuple(name for name, value in lost.items() if value),

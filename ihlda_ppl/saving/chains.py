@@ -21,6 +21,7 @@ def pack_chain(chain: Chain) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
         "state": take_snapshot(state.latent)._asdict(),
         "z": state.z,
         "extra": state.extra,
+        "stats": {name: float(value) for name, value in state.stats.items()},  # may be NaN, unlike JSON
         "history": chain.history,
     }
     arrays = {
@@ -28,8 +29,7 @@ def pack_chain(chain: Chain) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
         for part, values in parts.items()
         for name, value in values.items()
     }
-    stats = {name: float(value) for name, value in state.stats.items()}
-    return {"iteration": state.iteration, "tuning": state.tuning._asdict(), "stats": stats}, arrays
+    return {"iteration": state.iteration, "tuning": state.tuning._asdict()}, arrays
 
 
 def unpack_chain(
@@ -49,9 +49,6 @@ def unpack_chain(
     tuning = Tuning(**values["tuning"])
     tuning = tuning._replace(padded_bins=tuple(tuning.padded_bins))
     latent = restore(spec, documents, snapshot, settings.max_nodes)
-    return Chain(
-        ChainState(
-            part("z/"), latent, iteration, settings.warmup, tuning, part("extra/"), dict(values["stats"])
-        ),
-        history,
-    )
+    stats = {name: float(value) for name, value in part("stats/").items()}
+    state = ChainState(part("z/"), latent, iteration, settings.warmup, tuning, part("extra/"), stats)
+    return Chain(state, history)

@@ -1,8 +1,6 @@
 """Opening a saved run. Only JSON and plain arrays are read, so no file can run code."""
 
 import json
-import zipfile
-import zlib
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -14,19 +12,13 @@ from ihlda_ppl.corpus import Corpus
 from ihlda_ppl.result import Fit, documents_of
 from ihlda_ppl.saving.arguments import interpret
 from ihlda_ppl.saving.chains import unpack_chain
-from ihlda_ppl.saving.writer import FORMAT_VERSION, MANIFEST, OWN_NAME
-
-_DAMAGE = (
-    OSError,
-    ValueError,
-    KeyError,
-    TypeError,
-    IndexError,
-    AttributeError,
-    EOFError,
-    NotImplementedError,
-    zipfile.BadZipFile,
-    zlib.error,
+from ihlda_ppl.saving.layout import (
+    CHECKPOINT_NAME,
+    FORMAT_VERSION,
+    MANIFEST,
+    file_checksum,
+    manifest_checksum,
+    require_run,
 )
 
 
@@ -34,49 +26,59 @@ class _NewerRun(Exception):
     pass
 
 
-def require_run(folder: str | PathLike[str]) -> Path:
-    folder = Path(folder).expanduser()
-    if not folder.exists():
-        raise InputError(f"there is no run at {folder}")
-    if not (folder / MANIFEST).is_file():
-        raise InputError(f"{folder} is not a saved run: it has no {MANIFEST}")
-    return folder
-
-
 def load(folder: str | PathLike[str]) -> Fit:
     """Opens a run that `Fit.save` or `fit(out=...)` wrote, finished or not."""
-    folder = require_run(folder)
-    manifest = folder / MANIFEST
+    folder, text = require_run(folder), b""
     while True:
-        text = manifest.read_bytes()
         try:
-            return _read(folder, json.loads(text))
+            text = (folder / MANIFEST).read_bytes()
+            return _read(folder, _parse(text))
         except _NewerRun as newer:
             raise InputError(
-                f"the run in {folder} has format version {newer}, and this ihlda-ppl reads up to {FORMAT_VERSION}: upgrade it"
+                f"the run in {folder} has format version {newer}, "
+                f"and this ihlda-ppl reads up to {FORMAT_VERSION}: upgrade it"
             ) from None
-        except _DAMAGE as error:
-            if manifest.read_bytes() == text:  # otherwise a running fit has just replaced its checkpoint
+        except PermissionError as error:
+            raise InputError(f"cannot read {error.filename}: {error.strerror}") from error
+        except MemoryError:
+            raise
+        except Exception as error:  # NumPy, zipfile and json have a dozen ways to report a bad byte
+            if (folder / MANIFEST).read_bytes() == text:  # or a running fit has just replaced its checkpoint
                 reason = (
                     f"{error} is missing" if isinstance(error, KeyError) else " ".join(str(error).split())
                 )
                 raise InputError(f"the run in {folder} is damaged: {reason}") from error
 
 
+def _parse(text: bytes) -> dict[str, Any]:
+    try:
+        manifest = json.loads(text)
+        if manifest["format_version"] > FORMAT_VERSION:
+            raise _NewerRun(manifest["format_version"])
+    except (ValueError, TypeError) as error:
+        raise ValueError(f"{MANIFEST} cannot be read ({error})") from error
+    if manifest["sha256"] != manifest_checksum(manifest):
+        raise ValueError(f"{MANIFEST} does not match its checksum")
+    return manifest
+
+
 def _read(folder: Path, manifest: dict[str, Any]) -> Fit:
-    def own(name: str) -> Path:
-        if not OWN_NAME.fullmatch(name):
+    def part(name: str) -> Path:
+        if not CHECKPOINT_NAME.fullmatch(name):
             raise ValueError(f"{name!r} is not a name of its files")
+        if not (folder / name).exists():
+            raise ValueError(f"{name} is missing")
         return folder / name
 
-    if manifest["format_version"] > FORMAT_VERSION:
-        raise _NewerRun(manifest["format_version"])
     fields = interpret(manifest["arguments"])
-    corpus = Corpus.load(own(manifest["corpus"]))
-    heldout = Corpus.load(own(manifest["heldout"])) if "heldout" in manifest else None
+    corpus = Corpus.load(part(manifest["corpus"]))
+    heldout = Corpus.load(part(manifest["heldout"])) if "heldout" in manifest else None
     chains = []
     for values in manifest["chains"]:
-        with own(values["file"]).open("rb") as file, np.load(file, allow_pickle=False) as arrays:
+        path = part(values["file"])
+        if file_checksum(path) != values["sha256"]:
+            raise ValueError(f"{path.name} does not match its checksum")
+        with path.open("rb") as file, np.load(file, allow_pickle=False) as arrays:
             chains.append(
                 unpack_chain(fields["spec"], fields["settings"], documents_of(corpus), values, arrays)
             )

@@ -6,13 +6,11 @@ then are the files of the previous checkpoint deleted.
 
 import json
 import os
-import re
 import shutil
 import uuid
 from contextlib import suppress
 from os import PathLike
 from pathlib import Path
-from types import TracebackType
 
 import numpy as np
 from filelock import FileLock, Timeout
@@ -21,34 +19,33 @@ from ihlda_models.errors import InputError
 from ihlda_ppl import __version__
 from ihlda_ppl.result import Fit
 from ihlda_ppl.saving.chains import pack_chain
-
-FORMAT_VERSION = 1
-MANIFEST, TRACE, LOCK = "run.json", "trace.nc", ".lock"
-OWN_NAME = re.compile(r"(corpus|heldout|chain\d+|unfinished)-[0-9a-f]{12}(\.npz)?")
+from ihlda_ppl.saving.layout import (
+    CHECKPOINT_NAME,
+    FORMAT_VERSION,
+    LOCK,
+    MANIFEST,
+    TRACE,
+    file_checksum,
+    manifest_checksum,
+    run_path,
+)
 
 
 class RunWriter:
     """The sole right to write one run's folder, for the length of a `with` block."""
 
     def __init__(self, folder: str | PathLike[str], force: bool) -> None:
-        if not isinstance(folder, str | PathLike):
-            raise InputError(f"a run is saved in a folder; got {folder!r}")
-        self.folder, self.force = Path(folder).expanduser(), force
-        self._corpora: dict[str, str] = {}
+        if not isinstance(force, bool):
+            raise InputError(f"force must be True or False; got {force!r}")
+        self.folder, self.force = run_path(folder), force
+        self._corpora: dict[str, str] = {}  # written once for all checkpoints
 
     def __enter__(self) -> "RunWriter":
         folder = self.folder
-        if folder.exists() and not folder.is_dir():
-            raise InputError(f"{folder} is a file; a run needs a folder")
-        self._made_folder = not folder.exists()
         try:
-            strangers = (
-                [] if self._made_folder else [path for path in folder.iterdir() if not _is_own(path.name)]
-            )
-            if strangers and not (folder / MANIFEST).exists():
-                raise InputError(
-                    f"{folder} holds other files, such as {strangers[0].name}; name a new or empty folder"
-                )
+            self._made = [path for path in (folder, *folder.parents) if not path.exists()]
+            if not self._made:
+                _require_room_for_a_run(folder)
             folder.mkdir(parents=True, exist_ok=True)
             self._lock = FileLock(folder / LOCK, timeout=0)
             self._lock.acquire()
@@ -63,39 +60,38 @@ class RunWriter:
             )
         return self
 
-    def __exit__(
-        self, kind: type[BaseException] | None, error: BaseException | None, where: TracebackType | None
-    ) -> None:
-        if self._made_folder and not (self.folder / MANIFEST).exists():
-            with suppress(OSError):  # nothing was saved, so leave no empty folder behind
+    def __exit__(self, *exception: object) -> None:
+        if not (self.folder / MANIFEST).exists():
+            with suppress(OSError):  # nothing was saved, so leave nothing behind
                 (self.folder / LOCK).unlink()
-                self.folder.rmdir()
+                for path in self._made:
+                    path.rmdir()
         self._lock.release()
 
     def write(self, fit: Fit) -> None:
         fresh: list[Path] = []
         try:
-            manifest, trace = self._write_data(fit, fresh)
+            try:
+                corpora, manifest, trace = self._write_data(fit, fresh)
+            except BaseException:
+                _delete(fresh)
+                raise
+            manifest.replace(self.folder / MANIFEST)
+            self._corpora = corpora
+            trace.replace(self.folder / TRACE)
+            _flush(self.folder)
         except OSError as error:
-            _delete(fresh)
             kept = "; its last checkpoint is intact" if (self.folder / MANIFEST).exists() else ""
             raise InputError(
                 f"cannot write the run in {self.folder}: {error.strerror or error}{kept}"
             ) from error
-        manifest.replace(self.folder / MANIFEST)
-        trace.replace(self.folder / TRACE)
-        _flush(self.folder)
-        keep = {path.name for path in fresh} | set(self._corpora.values())
+        keep = {path.name for path in fresh} | set(corpora.values())
         _delete(
-            [
-                path
-                for path in self.folder.iterdir()
-                if OWN_NAME.fullmatch(path.name) and path.name not in keep
-            ]
+            [p for p in self.folder.iterdir() if CHECKPOINT_NAME.fullmatch(p.name) and p.name not in keep]
         )
 
-    def _write_data(self, fit: Fit, fresh: list[Path]) -> tuple[Path, Path]:
-        """Writes everything under new names, which it adds to `fresh`. Returns the manifest's and the trace's."""
+    def _write_data(self, fit: Fit, fresh: list[Path]) -> tuple[dict[str, str], Path, Path]:
+        """Writes all under new names, which it adds to `fresh`. Returns the corpora, manifest and trace."""
 
         def new_path(kind: str, suffix: str = "") -> Path:
             fresh.append(self.folder / f"{kind}-{uuid.uuid4().hex[:12]}{suffix}")
@@ -104,40 +100,46 @@ class RunWriter:
         corpora = dict(self._corpora)
         for name, corpus in {"corpus": fit.corpus, "heldout": fit.heldout}.items():
             if corpus is not None and name not in corpora:
-                corpus.save(new_path(name))
-                corpora[name] = fresh[-1].name
+                corpus.save(path := new_path(name))
+                corpora[name] = path.name
+                for file in path.iterdir():
+                    _flush(file)
         chains = []
         for index, chain in enumerate(fit.chains):
             values, arrays = pack_chain(chain)
-            np.savez(new_path(f"chain{index}", ".npz"), allow_pickle=False, **arrays)
-            chains.append({"file": fresh[-1].name} | values)
-        trace, manifest = new_path("unfinished"), new_path("unfinished")
-        trace.write_bytes(fit.trace.to_netcdf(engine="h5netcdf"))
+            np.savez(path := new_path(f"chain{index}", ".npz"), allow_pickle=False, **arrays)
+            chains.append({"file": path.name, "sha256": file_checksum(path)} | values)
         contents = {
             "format_version": FORMAT_VERSION,
             "written_by": f"ihlda-ppl {__version__}",
             "arguments": fit.describe(),
+            **corpora,
+            "best_chain": fit.best_chain,
+            "chains": chains,
         }
-        contents |= corpora | {"best_chain": fit.best_chain, "chains": chains}
-        manifest.write_text(json.dumps(contents, indent=1), encoding="utf-8")
-        for path in fresh:
+        contents["sha256"] = manifest_checksum(contents)
+        trace, manifest = new_path("unfinished"), new_path("unfinished")
+        trace.write_bytes(fit.trace.to_netcdf(engine="h5netcdf"))  # HDF5 itself can crash on a full disk
+        manifest.write_text(json.dumps(contents, indent=1) + "\n", encoding="utf-8")
+        for path in (*fresh, self.folder):
             _flush(path)
-        self._corpora = corpora
-        return manifest, trace
+        return corpora, manifest, trace
 
 
-def _is_own(name: str) -> bool:
-    return name in (LOCK, ".DS_Store") or bool(OWN_NAME.fullmatch(name))
+def _require_room_for_a_run(folder: Path) -> None:
+    if not folder.is_dir():
+        raise InputError(f"{folder} is a file; a run needs a folder")
+    if (folder / MANIFEST).exists():
+        return
+    for path in folder.iterdir():
+        if path.name not in (LOCK, ".DS_Store") and not CHECKPOINT_NAME.fullmatch(path.name):
+            raise InputError(f"{folder} holds other files, such as {path.name}; name a new or empty folder")
 
 
 def _flush(path: Path) -> None:
-    """Waits until a file, or a folder with its files, is on the disk."""
-    if path.is_dir():
-        if path.name.startswith(("corpus-", "heldout-")):
-            for file in path.iterdir():
-                _flush(file)
-        if os.name == "nt":  # Windows cannot open a folder
-            return
+    """Waits until a file, or a folder's list of names, is on the disk."""
+    if path.is_dir() and os.name == "nt":  # Windows cannot open a folder
+        return
     descriptor = os.open(path, os.O_RDONLY if path.is_dir() else os.O_RDWR)
     try:
         os.fsync(descriptor)

@@ -1,0 +1,61 @@
+"""Where the chains run."""
+
+import os
+import pickle
+from collections.abc import Iterator
+from concurrent.futures import Executor, ProcessPoolExecutor, ThreadPoolExecutor
+from contextlib import contextmanager
+
+from ihlda_models.errors import InputError
+from ihlda_ppl.sampling.recipe import Recipe
+
+LOCAL_STRETCH_SECONDS = 0.5
+REMOTE_STRETCH_SECONDS = 5.0  # longer, because the state travels with every stretch
+
+
+def require_executor(executor: object) -> None:
+    if executor is not None and not isinstance(executor, Executor):
+        raise InputError(
+            f"executor must be a concurrent.futures.Executor, such as Dask's client.get_executor(); "
+            f"got {type(executor).__name__}"
+        )
+
+
+def require_able(executor: Executor | None, recipe: Recipe) -> None:
+    """Refuses a process pool that would hang on this run, or could not be sent it."""
+    if not isinstance(executor, ProcessPoolExecutor):
+        return
+    context = getattr(executor, "_mp_context", None)
+    if (
+        recipe.settings.stick_sampler == "nuts"
+        and context is not None
+        and context.get_start_method() == "fork"
+    ):
+        raise InputError(
+            "NUTS cannot run in a forked process: use stick_sampler='slice', or make the pool with "
+            "ProcessPoolExecutor(mp_context=multiprocessing.get_context('spawn'))"
+        )
+    try:
+        pickle.dumps((recipe.spec, recipe.settings, recipe.model))
+    except (pickle.PicklingError, AttributeError, TypeError) as error:
+        raise InputError(
+            f"a process pool needs your model, moves and priors at the top level of a module: {error}"
+        ) from error
+
+
+def stretch_seconds(executor: Executor) -> float:
+    return LOCAL_STRETCH_SECONDS if isinstance(executor, ThreadPoolExecutor) else REMOTE_STRETCH_SECONDS
+
+
+@contextmanager
+def executor_or_threads(executor: Executor | None, n_chains: int) -> Iterator[Executor]:
+    """The user's executor, which is left open, or one thread for each core."""
+    if executor is not None:
+        yield executor
+        return
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    pool = ThreadPoolExecutor(min(n_chains, cores), thread_name_prefix="ihlda-chain")
+    try:
+        yield pool
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)  # after Ctrl-C, the checkpoint comes first
