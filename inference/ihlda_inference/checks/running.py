@@ -1,6 +1,6 @@
 """Running a kernel, or bare steps, from a `Draw`."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
@@ -8,6 +8,7 @@ import numpy as np
 from ihlda_inference.checks.rows import Row, verdict
 from ihlda_inference.convert import draw_from_state, state_from_draw
 from ihlda_inference.state import State
+from ihlda_inference.steps import Step
 from ihlda_inference.storage import apply_step
 from ihlda_models import reference
 from ihlda_models.draw import Documents, Draw
@@ -30,7 +31,6 @@ class Kernel(Protocol):
     def advance(self, chain: Any) -> Any: ...
 
 
-Step = Callable[[State], Any]
 Sampler = Kernel | Step | Sequence[Step]
 
 

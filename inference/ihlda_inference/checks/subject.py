@@ -6,9 +6,10 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 from uuid import uuid4
 
-from ihlda_inference.checks.running import Kernel, Sampler, Step
+from ihlda_inference.checks.running import Kernel, Sampler
 from ihlda_inference.kernel import TOKEN_SAMPLERS, IhLDAKernel
 from ihlda_inference.moves import MOVES
+from ihlda_inference.steps import Step
 from ihlda_models.errors import InputError
 from ihlda_models.spec import ModelSpec
 
@@ -60,6 +61,7 @@ class Subject:
         return [
             Part(move, MOVES[move], True) if isinstance(move, str) else Part(step_name(move), move, False)
             for move in ([] if self.make_kernel else self.kernel.moves)
+            if callable(move) or move in MOVES  # the others act in warm-up only
         ]
 
     @property
