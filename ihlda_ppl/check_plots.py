@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from ihlda_inference.checks import calibration as sbc
 from ihlda_inference.checks import priors
 from ihlda_inference.checks.rows import FAIL, Row
-from ihlda_ppl.views.text import printable
+from ihlda_ppl.text import printable
 
 GOOD, BAD, BAND = "#1f6fa8", "#c62828", "#dfe5ea"
 FURTHEST = 12

@@ -26,8 +26,10 @@ from ihlda_inference.checks.suite import CHECKS, PLAIN, THOROUGH, Effort, Eviden
 from ihlda_inference.steps import Step
 from ihlda_models.errors import InputError
 from ihlda_models.spec import ModelSpec, require_choice, require_count
-from ihlda_ppl.outputs import staged
-from ihlda_ppl.views.text import counted, printable
+from ihlda_ppl.sampling.executors import require_executor
+from ihlda_ppl.sampling.limits import checked_spec
+from ihlda_ppl.staging import staged
+from ihlda_ppl.text import counted, printable
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -184,9 +186,7 @@ def check(
             use the "spawn" start method, and steps and kernel functions that can be pickled.
     """
     started = time.monotonic()
-    spec = ModelSpec(
-        depth, width, scaling, root, {} if fixed is None else fixed, {} if priors is None else priors
-    )
+    spec = checked_spec(depth, width, scaling, root, fixed, priors)
     if "theta" not in {*spec.fixed, *spec.priors}:
         spec = replace(spec, priors={**spec.priors, "theta": THETA_PRIOR})
     if kernel is not None and (token_sampler, stick_sampler, moves) != ("gibbs", "auto", True):
@@ -202,8 +202,7 @@ def check(
         require_choice("only", name, CHECKS)
     if not isinstance(false_alarm_rate, Real) or not 0 < false_alarm_rate < 1:
         raise InputError(f"false_alarm_rate must lie between 0 and 1; got {false_alarm_rate!r}")
-    if executor is not None and not isinstance(executor, Executor):
-        raise InputError(f"executor must be a concurrent.futures.Executor; got {executor!r}")
+    require_executor(executor)
     effort = THOROUGH if thorough else PLAIN
     if replicates is not None:
         effort = replace(effort, sbc_replicates=require_count("replicates", replicates, least=20))

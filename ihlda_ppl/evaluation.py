@@ -13,7 +13,7 @@ from scipy import sparse
 from ihlda_models.errors import InputError
 from ihlda_models.spec import require_count
 from ihlda_ppl import metrics
-from ihlda_ppl.corpus.documents import listed
+from ihlda_ppl.text import listed
 
 if TYPE_CHECKING:
     from ihlda_ppl.corpus import Corpus

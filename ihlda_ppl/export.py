@@ -14,14 +14,16 @@ import pandas as pd
 
 from ihlda_models.errors import InputError
 from ihlda_models.spec import require_choice, require_count
-from ihlda_ppl.outputs import staged
-from ihlda_ppl.views import cut, plot_tree, prevalence, to_dot, top_documents, top_words
+from ihlda_ppl.staging import staged
+from ihlda_ppl.text import printable, word_separator
+from ihlda_ppl.views import plot_tree, prevalence, to_dot, top_documents, top_words
+from ihlda_ppl.views.merging import cut_if_asked
 from ihlda_ppl.views.records import topic_records
-from ihlda_ppl.views.text import printable, word_separator
 from ihlda_ppl.views.words import RANKINGS, word_table
 
 if TYPE_CHECKING:
-    from ihlda_ppl.result import Fit, Tables
+    from ihlda_ppl.result import Fit
+    from ihlda_ppl.tables import Tables
 
 FORMATS = ("csv", "json", "dot", "png", "pdf", "svg", "nc")
 DEFAULT_FORMATS = ("csv", "json", "dot", "png", "pdf", "nc")
@@ -63,7 +65,7 @@ def export(
     columns = [prevalence_by] if isinstance(prevalence_by, str) else list(prevalence_by)
     if columns and "csv" not in formats:
         raise InputError("prevalence is written as CSV; add csv to the formats")
-    tables = fit if level is None and min_tokens is None else cut(fit, level, min_tokens)
+    tables = cut_if_asked(fit, level, min_tokens)
 
     writers: dict[str, Callable[[Path], Any]] = {}
     if "csv" in formats:

@@ -7,8 +7,8 @@ from dataclasses import replace
 from os import PathLike
 from typing import Any
 
-from ihlda_inference.kernel import Step
 from ihlda_inference.nuts.program import Model
+from ihlda_inference.steps import Step
 from ihlda_inference.storage import DEFAULT_MAX_NODES
 from ihlda_models.errors import InputError
 from ihlda_models.spec import ModelSpec
@@ -18,7 +18,7 @@ from ihlda_ppl.result import Fit, documents_of
 from ihlda_ppl.sampling.executors import require_able, require_executor
 from ihlda_ppl.sampling.history import require_affordable
 from ihlda_ppl.sampling.interrupts import deferred_interrupts
-from ihlda_ppl.sampling.limits import require_plausible_caps, require_positive
+from ihlda_ppl.sampling.limits import checked_spec, require_positive
 from ihlda_ppl.sampling.recipe import Recipe, make_kernel
 from ihlda_ppl.sampling.run import Run, RunStopped
 from ihlda_ppl.sampling.settings import Settings
@@ -86,12 +86,9 @@ def fit(
         force: Replace a run that is in `out` already.
         checkpoint_seconds: See `out`.
         executor: Where the chains run. By default, on one thread for each core.
-        progress: Show a progress bar on stderr.
+        progress: Show on stderr what was read, and the time left.
     """
-    spec = ModelSpec(
-        depth, width, scaling, root, {} if fixed is None else fixed, {} if priors is None else priors
-    )
-    require_plausible_caps(spec)
+    spec = checked_spec(depth, width, scaling, root, fixed, priors)
     settings = Settings(
         chains=chains,
         warmup=warmup,
@@ -110,9 +107,8 @@ def fit(
     if holdout is not None and (holdout := require_positive("holdout", holdout)) >= 1:
         raise InputError(f"holdout must be a share of the tokens, below 1; got {holdout:g}")
     _require_runnable(spec, settings, 0, checkpoint_seconds, executor)
-    kernel = make_kernel(
-        spec, settings, model
-    )  # settles "auto" and True, so that the run records its choices
+    # The kernel settles "auto" and True, so that the run records its choices.
+    kernel = make_kernel(spec, settings, model)
     settings = replace(settings, stick_sampler=str(kernel.stick_sampler), moves=tuple(kernel.moves))
 
     with nullcontext() if out is None else RunWriter(out, force) as writer:

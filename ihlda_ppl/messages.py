@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 from typing import TYPE_CHECKING
 
-from ihlda_ppl.views.text import counted, printable
+from ihlda_ppl.text import counted, printable
 
 if TYPE_CHECKING:
     from ihlda_ppl.corpus import Corpus

@@ -21,6 +21,7 @@ from ihlda_inference.storage import adopt, apply_step
 from ihlda_models.draw import Documents
 from ihlda_models.errors import InputError
 from ihlda_models.spec import ModelSpec, require_count
+from ihlda_ppl import views
 from ihlda_ppl.corpus import Corpus
 from ihlda_ppl.sampling import history
 from ihlda_ppl.sampling.chain import Chain
@@ -33,11 +34,9 @@ if TYPE_CHECKING:
     import xarray as xr
     from matplotlib.figure import Figure
 
-    from ihlda_inference.kernel import Step
     from ihlda_inference.nuts.program import Model
+    from ihlda_inference.steps import Step
     from ihlda_ppl.diagnostics import Diagnosis
-
-__all__ = ["Fit", "Tables", "documents_of"]
 
 
 def documents_of(corpus: Corpus) -> Documents:
@@ -104,7 +103,7 @@ class Fit:
 
     @property
     def doc_topic(self) -> pd.DataFrame:
-        """p(topic | document), documents × topics. The mass of an unlisted topic goes to its parent."""
+        """p(topic | document), documents × topics. An unlisted topic's mass goes to an ancestor."""
         return self.tables().doc_topic
 
     def truncation_notes(self) -> list[str]:
@@ -221,25 +220,25 @@ class Fit:
 
     def top_words(self, *arguments: Any, **options: Any) -> pd.DataFrame:
         """Each topic's most probable or most distinctive words."""
-        return _views().top_words(self, *arguments, **options)
+        return views.top_words(self, *arguments, **options)
 
     def top_documents(self, *arguments: Any, **options: Any) -> pd.DataFrame:
         """Each topic's most representative documents."""
-        return _views().top_documents(self, *arguments, **options)
+        return views.top_documents(self, *arguments, **options)
 
     def cut(self, *arguments: Any, **options: Any) -> Tables:
         """The three tables of a smaller tree, cut by level or size, with mass conserved."""
-        return _views().cut(self, *arguments, **options)
+        return views.cut(self, *arguments, **options)
 
     def prevalence(self, *arguments: Any, **options: Any) -> pd.DataFrame:
         """Topic shares by the values of a metadata column."""
-        return _views().prevalence(self, *arguments, **options)
+        return views.prevalence(self, *arguments, **options)
 
     def format_tree(self, *arguments: Any, **options: Any) -> str:
-        return _views().format_tree(self, *arguments, **options)
+        return views.format_tree(self, *arguments, **options)
 
     def plot_tree(self, *arguments: Any, **options: Any) -> Figure:
-        return _views().plot_tree(self, *arguments, **options)
+        return views.plot_tree(self, *arguments, **options)
 
     def export(self, folder: str | PathLike[str], *arguments: Any, **options: Any) -> list[Path]:
         """Writes CSV tables, JSON, DOT, figures and the trace. Returns their paths."""
@@ -261,10 +260,4 @@ class Fit:
         return f"Fit({sizes}, {self.corpus!r})"
 
     def _repr_html_(self) -> str:
-        return _views().to_html(self)
-
-
-def _views() -> Any:
-    from ihlda_ppl import views
-
-    return views
+        return views.to_html(self, notes=self.truncation_notes())

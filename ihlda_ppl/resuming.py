@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from ihlda_inference.kernel import Step
 from ihlda_inference.nuts.program import Model
+from ihlda_inference.steps import Step
 from ihlda_models.errors import InputError
 from ihlda_ppl.result import Fit
 from ihlda_ppl.sampling.limits import require_between

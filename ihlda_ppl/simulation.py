@@ -22,9 +22,10 @@ from ihlda_models.restaurants import word_distributions
 from ihlda_models.spec import HYPERPARAMETERS, ModelSpec, require_count
 from ihlda_models.tree import topic_id, topic_path
 from ihlda_ppl.corpus import Corpus, read_corpus
-from ihlda_ppl.outputs import staged
 from ihlda_ppl.recovery import Recovery, recovery
-from ihlda_ppl.views.text import counted
+from ihlda_ppl.sampling.limits import checked_spec
+from ihlda_ppl.staging import staged
+from ihlda_ppl.text import counted
 
 CORPUS_FILE, TRUTH_FILE, FORMAT = "corpus.jsonl", "truth.json", 1
 
@@ -200,9 +201,7 @@ def simulate(
     >>> simulate(5, 20, depth=None, width=None).corpus.n_tokens
     100
     """
-    spec = ModelSpec(
-        depth, width, scaling, root, {} if fixed is None else fixed, {} if priors is None else priors
-    )
+    spec = checked_spec(depth, width, scaling, root, fixed, priors)
     documents = require_count("documents", documents)
     given = length if isinstance(length, list | tuple | np.ndarray) else [length] * documents
     if len(given) != documents:

@@ -8,8 +8,8 @@ from typing import Annotated
 
 import typer
 
-from ihlda_ppl.cli.flags import ModelFlags, Progress, SamplerFlags, with_flag_groups
-from ihlda_ppl.cli.view_options import AsJson, Force
+from ihlda_ppl.cli.flags import ModelFlags, SamplerFlags, with_flag_groups
+from ihlda_ppl.cli.options import AsJson, Force, Progress
 
 
 @with_flag_groups

@@ -5,9 +5,8 @@ from typing import Annotated
 
 import typer
 
-from ihlda_ppl.cli.flags import Progress
+from ihlda_ppl.cli.options import AsJson, Force, Progress
 from ihlda_ppl.cli.printing import pointing_to_resume, print_result
-from ihlda_ppl.cli.view_options import AsJson, Force
 from ihlda_ppl.messages import note
 
 

@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from ihlda_ppl.cli.flags import with_flag_groups
-from ihlda_ppl.cli.view_options import AsJson, Chain, Run, Vocabulary
+from ihlda_ppl.cli.options import AsJson, Chain, Run, Vocabulary
 from ihlda_ppl.corpus.options import PREPROCESSING_OPTIONS, ReadOptions
 from ihlda_ppl.messages import note
 

@@ -6,16 +6,9 @@ from typing import Annotated
 
 import typer
 
-from ihlda_ppl.cli.flags import (
-    ChainFlags,
-    CheckpointSeconds,
-    ModelFlags,
-    Progress,
-    SamplerFlags,
-    with_flag_groups,
-)
+from ihlda_ppl.cli.flags import ChainFlags, ModelFlags, SamplerFlags, with_flag_groups
+from ihlda_ppl.cli.options import AsJson, CheckpointSeconds, Progress, Vocabulary
 from ihlda_ppl.cli.printing import pointing_to_resume, print_result
-from ihlda_ppl.cli.view_options import AsJson, Vocabulary
 from ihlda_ppl.corpus.options import ReadOptions
 from ihlda_ppl.messages import report_corpus
 from ihlda_ppl.saving.layout import CHECKPOINT_SECONDS

@@ -1,4 +1,4 @@
-"""Flags that commands share. A parameter annotated with one of these dataclasses becomes its flags."""
+"""Groups of flags. A parameter annotated with one of these dataclasses becomes its flags."""
 
 import functools
 import inspect
@@ -32,9 +32,8 @@ class ModelFlags:
     priors: list[str] | None = _flag(None, "Change a prior, as in 'gamma=Gamma(2,1)'. Repeatable.")  # noqa: RUF009
 
     def keywords(self) -> dict[str, Any]:
-        """For `ModelSpec` or `fit`."""
-        from ihlda_models.spec import ModelSpec
-        from ihlda_ppl.sampling.limits import require_plausible_caps
+        """For `fit`, `simulate` or `check`."""
+        from ihlda_ppl.sampling.limits import checked_spec
 
         widths = [_limit("width", entry) for entry in self.width.strip("()[] ").split(",")]
         keywords: dict[str, Any] = {
@@ -45,7 +44,7 @@ class ModelFlags:
             "fixed": dict(map(_fixed_value, self.fixed or ())),
             "priors": dict(map(_prior, self.priors or ())),
         }
-        require_plausible_caps(ModelSpec(**keywords))
+        checked_spec(**keywords)
         return keywords
 
 
@@ -76,10 +75,6 @@ class ChainFlags:
     log_likelihood: bool = _flag(False, "Add each token's log-likelihood to the trace.")
     max_nodes: int = _flag(100_000, "Stop, with the run saved, if a tree needs more nodes.")
     max_trace_gb: float = _flag(4.0, "Refuse a run whose draws would take more memory.")
-
-
-Progress = Annotated[bool, typer.Option(help="Show progress on stderr.")]
-CheckpointSeconds = Annotated[float, typer.Option(help="Save the run this often.")]
 
 
 def with_flag_groups(command: Callable[..., Any], hidden: Collection[str] = ()) -> Callable[..., Any]:

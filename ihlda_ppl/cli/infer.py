@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 from ihlda_ppl.cli.flags import with_flag_groups
-from ihlda_ppl.cli.view_options import AsJson, Force, Run, Vocabulary
+from ihlda_ppl.cli.options import AsJson, Force, Run, Vocabulary
 from ihlda_ppl.corpus.options import PREPROCESSING_OPTIONS, ReadOptions
 from ihlda_ppl.messages import note
 
@@ -32,7 +32,7 @@ def infer(
     """Give the topic proportions of unseen documents, read with the run's own preprocessing."""
     from ihlda_ppl import load
     from ihlda_ppl.export import write_csv
-    from ihlda_ppl.outputs import staged
+    from ihlda_ppl.staging import staged
 
     fit = load(run)
     corpus = fit.corpus.align(documents, vocabulary=vocabulary, **asdict(reading))

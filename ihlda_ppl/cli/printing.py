@@ -1,4 +1,4 @@
-"""What the commands that sample have to say."""
+"""What several commands have to say."""
 
 from __future__ import annotations
 
@@ -48,6 +48,11 @@ def pointing_to_resume(out: Path | None, resuming: bool = False) -> Iterator[Non
             raise
 
 
+def terminal_width() -> int | None:
+    """None for a file or a pipe, which gets whole lines."""
+    return shutil.get_terminal_size().columns if sys.stdout.isatty() else None
+
+
 def print_result(fit: Fit, out: Path | None, as_json: bool) -> None:
     """The tree and the convergence summary."""
     diagnosis = fit.diagnose()
@@ -58,11 +63,12 @@ def print_result(fit: Fit, out: Path | None, as_json: bool) -> None:
             "run": None if out is None else str(out),
             "arguments": fit.describe(),
             "verdict": diagnosis.verdict,
+            "truncation_notes": fit.truncation_notes(),
         }
-        typer.echo(json.dumps(run | {"topics": topic_records(fit, 10, 5)}, indent=2))
+        typer.echo(json.dumps(run | {"topics": topic_records(fit)}, indent=2))
     else:
-        width = shutil.get_terminal_size().columns if sys.stdout.isatty() else None
-        typer.echo("\n".join([fit.format_tree(width=width), *fit.truncation_notes(), "", diagnosis.brief()]))
+        tree = fit.format_tree(width=terminal_width())
+        typer.echo("\n".join([tree, *fit.truncation_notes(), "", diagnosis.brief()]))
     if out is not None:
         note(
             f"Saved in {out}. Next: ihlda show, diagnose, evaluate, report or export, each with that folder."

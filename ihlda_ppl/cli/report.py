@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from ihlda_ppl.cli.view_options import Documents, Force, Level, MinTokens, Run, Words
+from ihlda_ppl.cli.options import Documents, Force, Level, MinTokens, Run, Words
 
 
 def report(

@@ -4,9 +4,8 @@ from typing import Annotated
 
 import typer
 
-from ihlda_ppl.cli.flags import CheckpointSeconds, Progress
+from ihlda_ppl.cli.options import AsJson, CheckpointSeconds, Progress, Run
 from ihlda_ppl.cli.printing import pointing_to_resume, print_result
-from ihlda_ppl.cli.view_options import AsJson, Run
 from ihlda_ppl.messages import note
 from ihlda_ppl.saving.layout import CHECKPOINT_SECONDS, require_run
 

@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import json
-import shutil
-import sys
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from ihlda_models.errors import InputError
-from ihlda_ppl.cli.view_options import AsJson, Documents, Level, MinTokens, Run, Words
+from ihlda_ppl.cli.options import AsJson, Documents, Level, MinTokens, Run, Words
+from ihlda_ppl.cli.printing import terminal_width
 from ihlda_ppl.messages import note
+from ihlda_ppl.text import listed
 
 if TYPE_CHECKING:
     from ihlda_ppl.result import Fit
@@ -36,7 +36,7 @@ def show(
     from ihlda_ppl.views.terminal import format_topic, format_tree
 
     fit = load(run)
-    width = shutil.get_terminal_size().columns if sys.stdout.isatty() else None
+    width = terminal_width()
     if topic is not None:
         record = _record(fit, topic, words, documents)
         typer.echo(json.dumps(record, indent=2) if as_json else format_topic(record, width))
@@ -53,7 +53,6 @@ def show(
 
 
 def _record(fit: Fit, topic: str, words: int, documents: int) -> dict[str, Any]:
-    from ihlda_ppl.corpus.documents import listed
     from ihlda_ppl.views.records import topic_records
 
     if topic not in fit.topics.index:

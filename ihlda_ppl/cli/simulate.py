@@ -8,7 +8,7 @@ import typer
 
 from ihlda_models.errors import InputError
 from ihlda_ppl.cli.flags import ModelFlags, with_flag_groups
-from ihlda_ppl.cli.view_options import AsJson, Force
+from ihlda_ppl.cli.options import AsJson, Force
 
 
 @with_flag_groups

@@ -14,6 +14,7 @@ from ihlda_models.errors import InputError
 from ihlda_ppl.corpus.metadata import plain_columns
 from ihlda_ppl.corpus.preprocessing import Tokenizer
 from ihlda_ppl.corpus.tokens import select_tokens
+from ihlda_ppl.text import counted
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -138,4 +139,4 @@ class Corpus:
             "unknown token": sum(self.unknown),
         }
         sizes |= {noun: size for noun, size in extras.items() if size}
-        return f"Corpus({', '.join(f'{n:,} {noun}' + 's' * (n != 1) for noun, n in sizes.items())})"
+        return f"Corpus({', '.join(counted(n, noun) for noun, n in sizes.items())})"

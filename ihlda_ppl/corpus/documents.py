@@ -49,10 +49,3 @@ class Reading:
                 f"the corpus has more than {self.options.max_tokens:,} tokens; "
                 f"take a sample, or raise {spelled('max_tokens')}"
             )
-
-
-def listed(names: Any, most: int = 8) -> str:
-    """Users' names for a one-line message: quoted, escaped and cut short."""
-    names = [str(name) for name in names]
-    shown = ", ".join(repr(name if len(name) <= 40 else name[:40] + "…") for name in names[:most])
-    return shown + (f" and {len(names) - most:,} more" if len(names) > most else "")

@@ -8,13 +8,14 @@ from typing import Any
 
 from ihlda_models.errors import InputError
 from ihlda_ppl.corpus.container import Corpus
-from ihlda_ppl.corpus.documents import Reading, listed
+from ihlda_ppl.corpus.documents import Reading
 from ihlda_ppl.corpus.preprocessing import Tokenizer, check_segmented, check_tokens
 from ihlda_ppl.corpus.readers import read_documents
 from ihlda_ppl.corpus.readers.paths import existing_path
 from ihlda_ppl.corpus.readers.records import as_name
 from ihlda_ppl.corpus.scan import Scan, scan_documents
 from ihlda_ppl.corpus.storage import is_saved_corpus
+from ihlda_ppl.text import listed
 
 
 def finished_corpus(source: Any) -> Corpus | None:

@@ -14,7 +14,7 @@ from ihlda_models.spec import HYPERPARAMETERS
 from ihlda_ppl.diagnostics.mixing import least_ess
 from ihlda_ppl.diagnostics.quantities import STICKS, variable_of
 from ihlda_ppl.diagnostics.tracking import FEWEST_TOKENS
-from ihlda_ppl.views.text import counted
+from ihlda_ppl.text import counted
 
 if TYPE_CHECKING:
     from ihlda_ppl.diagnostics.diagnosis import Diagnosis

@@ -15,7 +15,7 @@ from ihlda_models.spec import require_count
 from ihlda_ppl.diagnostics import formatting
 from ihlda_ppl.diagnostics.discrepancies import MEANINGS, count_matrix, discrepancies
 from ihlda_ppl.diagnostics.replicates import Replicator
-from ihlda_ppl.views.text import counted
+from ihlda_ppl.text import counted
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 def acceptance_rates(trace: xr.DataTree, n_chains: int) -> pd.DataFrame:
-    """[step, chain] The mean over the draws in which the step made a proposal."""
+    """[step, chain] The mean over the draws. A move that was not due in one repeats its last rate."""
     steps = {
         "nuts" if name == "acceptance_rate" else str(name).removeprefix("accept_"): values
         for name, values in trace["sample_stats"].data_vars.items()

@@ -20,11 +20,11 @@ from ihlda_ppl import __version__
 from ihlda_ppl.diagnostics.formatting import as_strings
 from ihlda_ppl.diagnostics.plots import plot_rank, plot_trace
 from ihlda_ppl.evaluation import SCORES, evaluate, format_score
-from ihlda_ppl.outputs import staged
+from ihlda_ppl.staging import staged
+from ihlda_ppl.text import counted, percent, printable
 from ihlda_ppl.views import prevalence
-from ihlda_ppl.views.outline import outline
+from ihlda_ppl.views.outline import MOST_OPEN, outline
 from ihlda_ppl.views.records import topic_records
-from ihlda_ppl.views.text import counted, percent, printable
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -32,7 +32,6 @@ if TYPE_CHECKING:
     from ihlda_ppl.result import Fit
 
 _MOST_TOPICS = 1000
-_MOST_OPEN = 60
 _MOST_LABELS = 30
 _MOST_BRANCHES = 20
 
@@ -59,6 +58,7 @@ def write_report(
     path = Path(path)
     shown = outline(fit, min_tokens, level, words, "distinctive", _MOST_TOPICS)
     nodes = list(shown.root.walk())
+    branches = sorted(shown.root.children, key=lambda node: -node.subtree_tokens)[:_MOST_BRANCHES]
     records = {record["id"]: record for record in topic_records(fit, words, documents)}
     with staged(path.parent, [path.name], force) as scratch:
         diagnosis = fit.diagnose()
@@ -69,10 +69,8 @@ def write_report(
             tree=shown,
             nodes=nodes,
             records=records,
-            all_open=len(nodes) <= _MOST_OPEN,
-            branches=(
-                branches := sorted(shown.root.children, key=lambda n: -n.subtree_tokens)[:_MOST_BRANCHES]
-            ),
+            all_open=len(nodes) <= MOST_OPEN,
+            branches=branches,
             labels=_label_rows(fit, [branch.id for branch in branches]),
             scores=[
                 (name, value, SCORES[name]) for name, value in evaluate(fit).items() if value is not None

@@ -1,8 +1,10 @@
 """Limits that lie far above real use, so that a slip of the finger is refused before memory is spent."""
 
 import math
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from numbers import Real
+from typing import Any
 
 from ihlda_models.errors import InputError
 from ihlda_models.spec import ModelSpec, require_count
@@ -28,8 +30,18 @@ def require_positive(name: str, value: object) -> float:
     raise InputError(f"{name} must be a positive number; got {value!r}")
 
 
-def require_plausible_caps(spec: ModelSpec) -> ModelSpec:
-    """Comes before anything that loops over the levels."""
+def checked_spec(
+    depth: int | None,
+    width: int | Sequence[int | None] | None,
+    scaling: str,
+    root: str,
+    fixed: Mapping[str, Any] | None,
+    priors: Mapping[str, Any] | None,
+) -> ModelSpec:
+    """The model that a user's arguments name. Its caps are checked before anything loops over the levels."""
+    spec = ModelSpec(
+        depth, width, scaling, root, {} if fixed is None else fixed, {} if priors is None else priors
+    )
     widths = spec.width if isinstance(spec.width, tuple) else (spec.width,)
     for name, cap, most in [
         ("depth", spec.depth, MOST_LEVELS),

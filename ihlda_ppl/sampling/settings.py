@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ihlda_inference.kernel import STICK_SAMPLERS, TOKEN_SAMPLERS, Step
+from ihlda_inference.kernel import STICK_SAMPLERS, TOKEN_SAMPLERS
+from ihlda_inference.steps import Step
 from ihlda_models.errors import InputError
 from ihlda_models.spec import require_choice, require_count
 from ihlda_ppl.sampling.limits import MOST_CHAINS, require_between, require_positive

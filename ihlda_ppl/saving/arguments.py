@@ -6,9 +6,8 @@ from typing import Any
 
 import numpyro.distributions as dist
 
-from ihlda_models.spec import ModelSpec
 from ihlda_ppl.result import Fit
-from ihlda_ppl.sampling.limits import require_plausible_caps
+from ihlda_ppl.sampling.limits import checked_spec
 from ihlda_ppl.sampling.settings import Settings
 
 SAVED_FAMILIES = {
@@ -61,12 +60,12 @@ def interpret(arguments: dict[str, Any]) -> dict[str, Any]:
         else:
             priors[name] = SAVED_FAMILIES[family](**parameters)
     shape = {name: arguments[name] for name in ("depth", "width", "scaling", "root", "fixed")}
-    spec = ModelSpec(**shape, priors=priors)
+    spec = checked_spec(**shape, priors=priors)
     settings = {field.name: arguments[field.name] for field in fields(Settings)}
     settings["moves"] = tuple(settings["moves"])
     lost = {"priors": custom_priors, "model": arguments["model"], "moves": CUSTOM in arguments["moves"]}
     return {
-        "spec": require_plausible_caps(spec),
+        "spec": spec,
         "settings": Settings(**settings),
         "holdout": arguments["holdout"],
         "unsaved": tuple(name for name, value in lost.items() if value),

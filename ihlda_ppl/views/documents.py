@@ -10,7 +10,7 @@ import pandas as pd
 from ihlda_models.spec import require_count
 from ihlda_ppl.corpus.scan import EXCERPT_LENGTH
 from ihlda_ppl.metrics import largest
-from ihlda_ppl.views.merging import cut
+from ihlda_ppl.views.merging import cut_if_asked
 
 if TYPE_CHECKING:
     from ihlda_ppl.result import Fit
@@ -28,9 +28,7 @@ def top_documents(
     of three words does not lead by luck. `level` and `min_tokens` first merge topics, as in `cut`.
     """
     n = require_count("the number of documents", n)
-    doc_topic = (
-        fit.doc_topic if level is None and min_tokens is None else cut(fit, level, min_tokens).doc_topic
-    )
+    doc_topic = cut_if_asked(fit, level, min_tokens).doc_topic
     corpus, shares = fit.corpus, doc_topic.to_numpy().T
     lengths = np.diff(corpus.offsets)
     ranked = np.array([largest(_lower_bound(share, lengths), n) for share in shares])

@@ -11,7 +11,8 @@ from ihlda_ppl.views.outline import MOST_DRAWN, outline
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from ihlda_ppl.result import Fit, Tables
+    from ihlda_ppl.result import Fit
+    from ihlda_ppl.tables import Tables
 
 TOPIC_LIMIT = 1500
 
@@ -37,9 +38,9 @@ def plot_tree(
     from ihlda_ppl.views.fonts import one_glyph_warning
 
     shown = outline(fit, min_tokens, level, words, by, MOST_DRAWN)
-    if (size := len(list(shown.root.walk()))) > TOPIC_LIMIT:
+    if shown.size > TOPIC_LIMIT:
         raise InputError(
-            f"a figure holds {TOPIC_LIMIT:,} topics, not {size:,}; raise min_tokens or lower level"
+            f"a figure holds {TOPIC_LIMIT:,} topics, not {shown.size:,}; raise min_tokens or lower level"
         )
     if columns is not None:
         require_count("columns", columns)

@@ -10,8 +10,8 @@ from scipy import sparse
 
 from ihlda_models.errors import InputError
 from ihlda_models.spec import require_count
-from ihlda_ppl.corpus.documents import listed
-from ihlda_ppl.views.merging import cut
+from ihlda_ppl.text import listed
+from ihlda_ppl.views.merging import cut_if_asked
 
 if TYPE_CHECKING:
     from ihlda_ppl.corpus import Corpus
@@ -48,9 +48,7 @@ def prevalence(
     except TypeError:  # values of kinds that cannot be ordered
         groups, names = pd.factorize(values, use_na_sentinel=False)
 
-    doc_topic = (
-        fit.doc_topic if level is None and min_tokens is None else cut(fit, level, min_tokens).doc_topic
-    )
+    doc_topic = cut_if_asked(fit, level, min_tokens).doc_topic
     means = sparse.csr_array(
         (1 / np.bincount(groups)[groups], (groups, values.index)), shape=(len(names), len(doc_topic))
     )

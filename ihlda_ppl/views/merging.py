@@ -8,10 +8,11 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from ihlda_ppl.tables import Tables
 from ihlda_ppl.views.outline import nearest_kept
 
 if TYPE_CHECKING:
-    from ihlda_ppl.result import Fit, Tables
+    from ihlda_ppl.result import Fit
 
 
 def cut(fit: Fit | Tables, level: int | None = None, min_tokens: int | None = None) -> Tables:
@@ -21,8 +22,6 @@ def cut(fit: Fit | Tables, level: int | None = None, min_tokens: int | None = No
     by tokens, so every total stays. `nu` and `phi` remain the sticks of the whole tree. A new column,
     `merged`, counts the topics that each took in.
     """
-    from ihlda_ppl.result import Tables
-
     kept, groups = np.unique(nearest_kept(fit.topics, level, min_tokens), return_inverse=True)
     rows = np.arange(len(groups))
     members = sparse.csr_array((np.ones(len(groups), np.int64), (groups, rows)))
@@ -40,3 +39,8 @@ def cut(fit: Fit | Tables, level: int | None = None, min_tokens: int | None = No
         pd.DataFrame(mixing @ fit.topic_word.to_numpy(), topics.index, fit.topic_word.columns),
         pd.DataFrame(fit.doc_topic.to_numpy() @ members.T, fit.doc_topic.index, fit.doc_topic.columns[kept]),
     )
+
+
+def cut_if_asked(fit: Fit, level: int | None, min_tokens: int | None) -> Fit | Tables:
+    """With neither argument the fit's own tables serve, which spares a copy of them."""
+    return fit if level is None and min_tokens is None else cut(fit, level, min_tokens)

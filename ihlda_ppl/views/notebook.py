@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from html import escape
 from typing import TYPE_CHECKING
 
-from ihlda_ppl.views.outline import MOST_DRAWN, Node, outline
-from ihlda_ppl.views.text import counted, percent, word_separator
+from ihlda_ppl.text import counted, percent, word_separator
+from ihlda_ppl.views.outline import MOST_DRAWN, MOST_OPEN, Node, outline
 
 if TYPE_CHECKING:
-    from ihlda_ppl.result import Fit, Tables
-
-_MOST_OPEN = 60
+    from ihlda_ppl.result import Fit
+    from ihlda_ppl.tables import Tables
 
 
 def to_html(
@@ -20,20 +20,22 @@ def to_html(
     level: int | None = None,
     words: int = 8,
     by: str = "distinctive",
+    notes: Sequence[str] = (),
 ) -> str:
-    """A collapsible tree. The arguments are those of `plot_tree`."""
+    """A collapsible tree, with `notes` under it. The other arguments are those of `plot_tree`."""
     shown = outline(fit, min_tokens, level, words, by, MOST_DRAWN)
     sizes = (
         f"{counted(len(fit.topics), 'topic')}, {counted(len(fit.doc_topic), 'document')}, "
         f"{counted(shown.root.subtree_tokens, 'token')}"
     )
-    all_open = len(list(shown.root.walk())) <= _MOST_OPEN
-    notes = " ".join([f"{by.capitalize()} words, and each subtree's share of all tokens.", *shown.notes])
+    caption = " ".join(
+        [f"{by.capitalize()} words, and each subtree's share of all tokens.", *shown.notes, *notes]
+    )
     # The classes keep MathJax away from words with a dollar sign.
     return (
         '<div class="tex2jax_ignore mathjax_ignore" style="line-height:1.6">'
-        f"<div><b>ihLDA</b>: {sizes}</div>{_subtree(shown.root, all_open)}"
-        f'<div style="opacity:.7">{escape(notes)}</div></div>'
+        f"<div><b>ihLDA</b>: {sizes}</div>{_subtree(shown.root, shown.size <= MOST_OPEN)}"
+        f'<div style="opacity:.7">{escape(caption)}</div></div>'
     )
 
 

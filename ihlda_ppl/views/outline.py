@@ -13,15 +13,18 @@ import pandas as pd
 from ihlda_models.spec import require_count
 from ihlda_models.tree import topic_path
 from ihlda_ppl.metrics import MIN_TOKENS, parent_rows
-from ihlda_ppl.views.text import counted, percent, printable
+from ihlda_ppl.text import counted, percent, printable
 from ihlda_ppl.views.words import top_words
 
 if TYPE_CHECKING:
-    from ihlda_ppl.result import Fit, Tables
+    from ihlda_ppl.result import Fit
+    from ihlda_ppl.tables import Tables
 
 LONGEST_WORD = 40
 MOST_DRAWN = 300
 """Topics in a figure or a notebook cell, unless `min_tokens` is given."""
+MOST_OPEN = 60
+"""A collapsible tree of more topics starts with only the root open."""
 COLOURS = (
     *("#2f6fb5", "#c9561b", "#23875a", "#a8449b", "#9a7400"),
     *("#12859b", "#c23b52", "#6a5acd", "#66801c", "#8a5a44"),
@@ -66,6 +69,10 @@ class Outline:
     root: Node
     notes: list[str]
     """One sentence for each reason that topics are hidden."""
+
+    @property
+    def size(self) -> int:
+        return sum(1 for _ in self.root.walk())
 
 
 def outline(

@@ -8,7 +8,7 @@ import pandas as pd
 
 from ihlda_ppl.corpus.metadata import plain_value
 from ihlda_ppl.views.documents import top_documents
-from ihlda_ppl.views.merging import cut
+from ihlda_ppl.views.merging import cut_if_asked
 from ihlda_ppl.views.words import RANKINGS, word_table
 
 if TYPE_CHECKING:
@@ -21,7 +21,7 @@ def topic_records(
     """One record a topic, in tree order: `id`, the columns of `fit.topics`, `probable_words`,
     `distinctive_words` and `documents`. `level` and `min_tokens` first merge topics, as in `cut`.
     """
-    tables = fit if level is None and min_tokens is None else cut(fit, level, min_tokens)
+    tables = cut_if_asked(fit, level, min_tokens)
     records = {name: {"id": name, **row} for name, row in _rows(tables.topics)}
     lists = {f"{by}_words": word_table(tables, words, by) for by in RANKINGS}
     lists["documents"] = top_documents(fit, documents, level, min_tokens)

@@ -12,7 +12,8 @@ from ihlda_models.spec import require_choice, require_count
 from ihlda_ppl.metrics import largest
 
 if TYPE_CHECKING:
-    from ihlda_ppl.result import Fit, Tables
+    from ihlda_ppl.result import Fit
+    from ihlda_ppl.tables import Tables
 
 RANKINGS = ("probable", "distinctive")
 

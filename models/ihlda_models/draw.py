@@ -6,6 +6,9 @@ import numpy as np
 
 from ihlda_models.tree import Path
 
+Seating = dict[tuple[Path, int], list[int]]
+"""Table sizes for each topic and word."""
+
 
 @dataclass(frozen=True, eq=False)
 class Documents:
@@ -51,5 +54,5 @@ class Draw:
     """The root's entry is −inf."""
     topics: list[Path]
     """[token]"""
-    tables: dict[tuple[Path, int], list[int]]
-    """Table sizes for each topic and word. A unigram root has none."""
+    tables: Seating
+    """A unigram root has none."""

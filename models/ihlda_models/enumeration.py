@@ -10,13 +10,12 @@ from itertools import pairwise, product
 import numpy as np
 
 from ihlda_models import reference
-from ihlda_models.draw import Documents, Draw
+from ihlda_models.draw import Documents, Draw, Seating
 from ihlda_models.forward import Simulator
 from ihlda_models.restaurants import seat_words
-from ihlda_models.spec import ModelSpec
+from ihlda_models.spec import HYPERPARAMETERS, ModelSpec
 from ihlda_models.tree import Path
 
-Tables = dict[tuple[Path, int], list[int]]
 BATCHES = 100
 """Independent batches from which a Monte Carlo error is estimated."""
 
@@ -63,10 +62,10 @@ def partitions(customers: int) -> list[tuple[tuple[int, ...], int]]:
     return sorted(ways.items())
 
 
-def seatings(spec: ModelSpec, documents: Documents, topics: Sequence[Path]) -> Iterator[tuple[Tables, int]]:
+def seatings(spec: ModelSpec, documents: Documents, topics: Sequence[Path]) -> Iterator[tuple[Seating, int]]:
     """Every seating of the words at these topics, with the number of labelled seatings that it stands for."""
 
-    def seat(waiting: Counter[tuple[Path, int]]) -> Iterator[tuple[Tables, int]]:
+    def seat(waiting: Counter[tuple[Path, int]]) -> Iterator[tuple[Seating, int]]:
         unseated = [key for key in waiting if key[0] or spec.root == "learned"]
         if not unseated:
             yield {}, 1
@@ -98,10 +97,7 @@ def enumerate_posterior(
     simulator = Simulator(spec, seed)
     size = BATCHES * math.ceil(size / BATCHES)
     trees = [simulator.extended(simulator.root(), spec.tree.paths) for _ in range(size)]
-    columns: dict = {
-        name: np.array([getattr(tree, name) for tree in trees]).T
-        for name in ("alpha", "gamma", "a", "b", "discount", "theta")
-    }
+    columns: dict = {name: np.array([getattr(tree, name) for tree in trees]).T for name in HYPERPARAMETERS}
     for name in ("nu_gumbel", "psi_gumbel"):
         columns[name] = {
             path: np.array([getattr(tree, name)[path] for tree in trees]) for path in spec.tree.paths

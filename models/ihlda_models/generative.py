@@ -65,7 +65,7 @@ def sample_document_trees(spec: ModelSpec, hyper: Hyperparameters, base: BaseTre
     """
     tree = spec.tree
     inner = np.arange(tree.inner_size)
-    free = np.flatnonzero([bool(path) and path[-1] < tree.widths[len(path) - 1] - 1 for path in tree.paths])
+    free = np.flatnonzero(tree.has_free_psi)
     log_ar, log_b = jnp.log(hyper.a) + base.log_r, jnp.log(hyper.b)
 
     with numpyro.plate("documents", documents):

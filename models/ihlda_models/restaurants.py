@@ -2,11 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from ihlda_models.draw import Documents, Draw
+from ihlda_models.draw import Documents, Draw, Seating
 from ihlda_models.spec import ModelSpec
 from ihlda_models.tree import Path
 
@@ -15,6 +16,57 @@ from ihlda_models.tree import Path
 class _Restaurant:
     words: list[int] = field(default_factory=list)  # by table
     joined: list[int] = field(default_factory=list)  # the table of each customer who did not open one
+
+
+class Franchise:
+    """Restaurants that serve new words. They start empty, or from the `tables` of a `Draw`."""
+
+    def __init__(self, spec: ModelSpec, base: np.ndarray, tables: Seating | None = None) -> None:
+        self._has_unigram_root, self._cumulative_base = spec.root == "unigram", np.cumsum(base)
+        self._restaurants: dict[Path, _Restaurant] = defaultdict(_Restaurant)
+        for (path, word), sizes in (tables or {}).items():
+            here = self._restaurants[path]
+            for size in sizes:
+                here.joined += [len(here.words)] * (size - 1)
+                here.words.append(word)
+
+    def copy(self) -> "Franchise":
+        other = copy(self)
+        other._restaurants = defaultdict(_Restaurant)
+        for path, here in self._restaurants.items():
+            other._restaurants[path] = _Restaurant(here.words.copy(), here.joined.copy())
+        return other
+
+    def serve(self, path: Path, draw: Draw, rng: np.random.Generator) -> int:
+        """Seats one customer at this topic, under the d and θ of `draw`, and returns the word."""
+        if not path and self._has_unigram_root:
+            return self._from_base(rng)
+        here, discount, theta = self._restaurants[path], draw.discount[len(path)], draw.theta[len(path)]
+        # A table's weight, size − d, is 1 for each customer who joined it and 1 − d for its opener.
+        point = rng.random() * (len(here.joined) + len(here.words) + theta)
+        if point < len(here.joined):
+            table = here.joined[int(point)]
+        elif (opener := (point - len(here.joined)) / (1 - discount)) < len(here.words):
+            table = int(opener)
+        else:
+            here.words.append(self.serve(path[:-1], draw, rng) if path else self._from_base(rng))
+            return here.words[-1]
+        here.joined.append(table)
+        return here.words[table]
+
+    def tables(self) -> Seating:
+        tables = defaultdict(list)
+        for path, here in self._restaurants.items():
+            sizes = [1] * len(here.words)
+            for table in here.joined:
+                sizes[table] += 1
+            for word, size in zip(here.words, sizes, strict=True):
+                tables[path, word].append(size)
+        return dict(tables)
+
+    def _from_base(self, rng: np.random.Generator) -> int:
+        cumulative = self._cumulative_base
+        return int(cumulative.searchsorted(rng.random() * cumulative[-1], side="right"))
 
 
 def draw_words(
@@ -30,37 +82,9 @@ def draw_words(
         unigram = 1 / np.arange(1, n_words + 1)
         unigram = unigram / unigram.sum()
     documents = Documents(np.zeros(len(draw.topics), int), np.cumsum([0, *lengths]), n_words, unigram)
-    cumulative = np.cumsum(documents.root_base(spec.root))
-    restaurants: dict[Path, _Restaurant] = defaultdict(_Restaurant)
-
-    def from_base() -> int:
-        return int(cumulative.searchsorted(rng.random() * cumulative[-1], side="right"))
-
-    def serve(path: Path) -> int:
-        if not path and spec.root == "unigram":
-            return from_base()
-        here, discount, theta = restaurants[path], draw.discount[len(path)], draw.theta[len(path)]
-        # A table's weight, size − d, is 1 for each customer who joined it and 1 − d for its opener.
-        point = rng.random() * (len(here.joined) + len(here.words) + theta)
-        if point < len(here.joined):
-            table = here.joined[int(point)]
-        elif (opener := (point - len(here.joined)) / (1 - discount)) < len(here.words):
-            table = int(opener)
-        else:
-            here.words.append(serve(path[:-1]) if path else from_base())
-            return here.words[-1]
-        here.joined.append(table)
-        return here.words[table]
-
-    documents.words[:] = [serve(topic) for topic in draw.topics]
-    tables = defaultdict(list)
-    for path, restaurant in restaurants.items():
-        sizes = [1] * len(restaurant.words)
-        for table in restaurant.joined:
-            sizes[table] += 1
-        for word, size in zip(restaurant.words, sizes, strict=True):
-            tables[path, word].append(size)
-    return documents, replace(draw, tables=dict(tables))
+    franchise = Franchise(spec, documents.root_base(spec.root))
+    documents.words[:] = [franchise.serve(topic, draw, rng) for topic in draw.topics]
+    return documents, replace(draw, tables=franchise.tables())
 
 
 def seat_words(
@@ -72,7 +96,7 @@ def seat_words(
     from the posterior.
     """
     base = documents.root_base(spec.root).tolist()
-    tables: dict[tuple[Path, int], list[int]] = {}
+    tables: Seating = {}
     seated: dict[Path, tuple[int, int]] = {}  # customers and tables
     weight = 1.0
     for topic, word in zip(draw.topics, documents.words.tolist(), strict=True):

@@ -59,8 +59,8 @@ def test_a_replicate_s_first_word_follows_the_state_s_predictive(root):
 
     replicator = Replicator(spec, state, np.random.default_rng(0))
     assert largest_error(replicator) < 4
-    for words in replicator._joiners.values():  # a planted fault: customers who joined get the next word
-        words[:] = [(word + 1) % 5 for word in words]
+    for here in replicator._franchise._restaurants.values():  # a planted fault: joiners move a table along
+        here.joined[:] = [(table + 1) % len(here.words) for table in here.joined]
     assert largest_error(replicator) > 4
 
 

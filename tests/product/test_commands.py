@@ -82,6 +82,7 @@ def test_every_kind_of_flag_reaches_the_fit(ihlda, corpus_file):
     )
     result = json.loads(printed.out)
     assert result["arguments"] == fit.describe() and len(result["topics"]) == len(fit.topics)
+    assert result["truncation_notes"] == fit.truncation_notes()
     assert_same_draws(ih.load(result["run"]), fit)
 
 
@@ -92,6 +93,8 @@ def test_demo_fits_the_demo_corpus_and_saves_only_if_asked(ihlda, corpus, monkey
         fitting, "fit", lambda *given, **named: fit(*given, **named | {"stick_sampler": "slice"})
     )
     status, out, _ = ihlda("demo", "--warmup", 5, "--draws", 5)
-    assert status == 0 and "T1" in out and "R-hat" in out and not any(tmp_path.iterdir())
+    assert status == 0 and "R-hat" in out and not any(tmp_path.iterdir())
     assert ihlda("demo", "--warmup", 5, "--draws", 5, "--out", "run").status == 0
-    assert ih.load("run").corpus == corpus
+    saved = ih.load("run")
+    assert saved.corpus == corpus
+    assert saved.format_tree() in out and "─ T" in out  # which children are occupied depends on the draws

@@ -6,7 +6,7 @@ import re
 
 import pytest
 
-from ihlda_ppl.views.text import printable
+from ihlda_ppl.text import printable
 from views.browser import CHROMIUM, chromium
 
 TITLE = "</title><script>1</script> & co"
@@ -55,6 +55,17 @@ def test_the_file_has_the_diagnosis_the_dropped_and_the_settings(report, awkward
         "=<i>empty it is empty",
     ):
         assert expected in text
+
+
+def test_a_topic_too_small_to_match_claims_no_stability(small_fit, tmp_path, monkeypatch):
+    diagnosis = small_fit.diagnose()
+    diagnosis.stability["tracking"] = "tracked"
+    diagnosis.stability.loc["T1", "tracking"] = "too small"
+    monkeypatch.setattr(type(small_fit), "diagnose", lambda fit: diagnosis)
+    source = small_fit.report(tmp_path / "report.html", min_tokens=0).read_text(encoding="utf-8")
+    panels = dict(re.findall(r'<article data-topic="(.*?)"(.*?)</article>', source, re.DOTALL))
+    assert [topic for topic, panel in panels.items() if "Found in" not in panel] == ["T1"]
+    assert "Stability is unknown" in panels["T1"]
 
 
 def test_it_loads_nothing_and_shows_users_text_as_text(page, report, awkward_fit):

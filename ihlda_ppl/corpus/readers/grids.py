@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from ihlda_models.errors import InputError
-from ihlda_ppl.corpus.documents import Reading, listed
+from ihlda_ppl.corpus.documents import Reading
 from ihlda_ppl.corpus.options import ReadOptions, spelled
 from ihlda_ppl.corpus.readers.records import (
     ID_NAMES,
@@ -15,6 +15,7 @@ from ihlda_ppl.corpus.readers.records import (
     Table,
     column_key,
 )
+from ihlda_ppl.text import listed
 
 ROWS_TO_SAMPLE = 50
 _LONGEST_NAME = 500

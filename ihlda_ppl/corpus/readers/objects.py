@@ -12,7 +12,7 @@ import pandas as pd
 from scipy import sparse
 
 from ihlda_models.errors import InputError
-from ihlda_ppl.corpus.documents import Document, Reading, listed
+from ihlda_ppl.corpus.documents import Document, Reading
 from ihlda_ppl.corpus.options import spelled
 from ihlda_ppl.corpus.readers.counts import read_matrix
 from ihlda_ppl.corpus.readers.folders import read_files
@@ -25,6 +25,7 @@ from ihlda_ppl.corpus.readers.records import (
     column_key,
     read_table,
 )
+from ihlda_ppl.text import listed
 
 
 def read_object(source: Any, reading: Reading) -> Iterable[Document]:

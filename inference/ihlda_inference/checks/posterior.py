@@ -91,12 +91,8 @@ def compare_token_step(
         sticks.update({path: -math.log(-math.log(rng.uniform(0.45, 0.7))) for path in free})
 
     posterior = enumeration.enumerate_given_sticks(spec, documents, held)
-    likeliest = {
-        _state(
-            draw
-        ): f"P({' '.join(map(topic_id, draw.topics))}; {sum(map(len, draw.tables.values()))} tables)"
-        for draw in (posterior.draws[i] for i in np.argsort(-posterior.probabilities)[:STATES_SHOWN])
-    }
+    shown = [posterior.draws[i] for i in np.argsort(-posterior.probabilities)[:STATES_SHOWN]]
+    likeliest = {_state(draw): _state_name(draw) for draw in shown}
 
     def quantities(draw: Draw) -> dict[str, float]:
         state = _state(draw)
@@ -111,6 +107,10 @@ def compare_token_step(
 
 def _state(draw: Draw) -> tuple:
     return tuple(draw.topics), frozenset((key, tuple(sorted(sizes))) for key, sizes in draw.tables.items())
+
+
+def _state_name(draw: Draw) -> str:
+    return f"P({' '.join(map(topic_id, draw.topics))}; {sum(map(len, draw.tables.values()))} tables)"
 
 
 def _compare(

@@ -44,8 +44,8 @@ def joint_quantities(spec: ModelSpec, documents: Documents, draw: Draw) -> dict[
     return values | {
         "root's nu": stick(draw.nu_gumbel[()]),
         "first child's psi": stick(draw.psi_gumbel.get((0,), math.inf)),
-        "mean prior quantile of the nu": _mean([math.exp(-math.exp(-max(value, -700.0))) for value in nu]),
-        "mean prior quantile of the psi": _mean([math.exp(-math.exp(-max(value, -700.0))) for value in psi]),
+        "mean prior quantile of the nu": _mean([_gumbel_cdf(value) for value in nu]),
+        "mean prior quantile of the psi": _mean([_gumbel_cdf(value) for value in psi]),
         "psi far out in their prior's tails": sum(not -1.7 < value < 5 for value in psi),
         "mean base weight of a token's topic": _mean([math.exp(nodes[topic].pi) for topic in topics]),
         "mean level": 1 + _mean([len(topic) for topic in topics]),
@@ -86,6 +86,10 @@ def continuous_quantities(spec: ModelSpec, draw: Draw) -> dict[str, float]:
         value = getattr(draw, name)[0] if name in LEVEL_HYPERPARAMETERS else getattr(draw, name)
         values[f"{name} / (1 + {name})"] = value / (1 + value)
     return values
+
+
+def _gumbel_cdf(value: float) -> float:
+    return math.exp(-math.exp(-max(value, -700.0)))
 
 
 def _mean(values: list) -> float:

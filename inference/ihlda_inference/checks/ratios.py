@@ -223,7 +223,7 @@ def move_rows(spec: ModelSpec, move: TreeMove, cases: int, rng: np.random.Genera
     def choose(state: State) -> None:
         """A move's old state includes the empty node, if any, that it draws to move tokens to."""
         prepare(state)
-        choose_pair(state, TOPIC)
+        choose_pair(state, TOPIC)  # the place does not depend on the kind of source
 
     def log_target(documents: Documents, state: State) -> float:
         draw = draw_from_state(state)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
+from functools import partial
 
 import numpy as np
 
@@ -111,10 +111,7 @@ class _Run:
     seed: int
     executor: Executor | None
     announce: Callable[[str], None]
-
-    @cached_property
-    def evidence(self) -> Evidence:
-        return Evidence()
+    evidence: Evidence = field(default_factory=Evidence)
 
     def rng(self, check: str) -> np.random.Generator:
         """A check draws the same numbers whichever others are run."""
@@ -129,12 +126,8 @@ class _Run:
 
     def ratios(self) -> Iterator[Row]:
         """Of the steps that report their weights: the built-in ones, and any `TreeMove`."""
-        subject, spec, cases, rng = (
-            self.subject,
-            self.subject.spec,
-            self.effort.ratio_cases,
-            self.rng("ratios"),
-        )
+        subject, spec = self.subject, self.subject.spec
+        cases, rng = self.effort.ratio_cases, self.rng("ratios")
         density = ratios.Density(spec, rng, self.effort.program)
         if subject.token_step and isinstance(subject.token_sampler, str):
             yield from ratios.token_rows(density, cases)

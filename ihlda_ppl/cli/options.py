@@ -1,4 +1,4 @@
-"""Arguments that the commands which read a run have in common."""
+"""Single arguments and flags that commands share. `flags.py` has the groups."""
 
 from pathlib import Path
 from typing import Annotated
@@ -19,3 +19,5 @@ Chain = Annotated[int | None, typer.Option(help="Chain, counted from 0. Default:
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Force = Annotated[bool, typer.Option("--force", help="Replace files that exist.")]
 Vocabulary = Annotated[Path | None, typer.Option(help="The word list of a file of counts (LDA-C or UCI).")]
+Progress = Annotated[bool, typer.Option(help="Show progress on stderr.")]
+CheckpointSeconds = Annotated[float, typer.Option(help="Save the run this often.")]

@@ -1,6 +1,7 @@
-"""Users' words made fit to print."""
+"""Users' words and numbers made fit to print. Errors use this, so its imports stay light."""
 
 import re
+from typing import Any
 
 # Controls, line breaks, marks that reorder the text around them, and what XML or UTF-8 cannot hold.
 _UNPRINTABLE = re.compile(
@@ -16,6 +17,13 @@ def printable(text: object, longest: int | None = None) -> str:
     """
     shown = _UNPRINTABLE.sub(lambda match: match[0].encode("unicode_escape").decode(), str(text))
     return shown if longest is None or len(shown) <= longest else shown[: longest - 1] + "…"
+
+
+def listed(names: Any, most: int = 8) -> str:
+    """Users' names for a one-line message: quoted, escaped and cut short."""
+    names = [str(name) for name in names]
+    shown = ", ".join(repr(name if len(name) <= 40 else name[:40] + "…") for name in names[:most])
+    return shown + (f" and {len(names) - most:,} more" if len(names) > most else "")
 
 
 def counted(n: int, noun: str) -> str:
