@@ -1,0 +1,60 @@
+# /// script
+# requires-python = ">=3.11,<3.13"
+# dependencies = ["tomotopy==0.13.0", "numpy<2"]
+# ///
+"""One fit by tomotopy: `uv run --script tomotopy_fit.py CORPUS.npz SETTINGS_JSON RESULT.npz`.
+
+It has an environment of its own because tomotopy 0.13 needs NumPy 1. In 0.14.0, hLDA hardly opens a new
+branch, and its documents raise on `.path`.
+"""
+
+import json
+import sys
+import time
+from typing import Any
+
+import numpy as np
+import tomotopy
+
+
+def main(corpus_path: str, settings_json: str, result_path: str) -> None:
+    corpus, settings = np.load(corpus_path), json.loads(settings_json)
+    nested = settings["model"] == "ncrp"
+    if nested:
+        sampler = tomotopy.HLDAModel(depth=settings["size"], seed=settings["seed"], **settings["priors"])
+    else:
+        sampler = tomotopy.LDAModel(k=settings["size"], seed=settings["seed"], **settings["priors"])
+    for words in np.split(corpus["words"], corpus["offsets"][1:-1]):
+        sampler.add_doc([str(word) for word in words.tolist()])
+
+    started, sweeps = time.process_time(), 0
+    while sweeps == 0 or (
+        sweeps < settings["sweeps"] and time.process_time() < started + settings["seconds"]
+    ):
+        sampler.train(1, workers=1)
+        sweeps += 1
+    seconds = time.process_time() - started
+
+    topics = [topic for topic in range(sampler.k) if not nested or sampler.is_live_topic(topic)]
+    np.savez(
+        result_path,
+        sweeps=sweeps,
+        seconds=seconds,
+        words=[int(word) for word in sampler.used_vocabs],
+        tokens=sampler.get_count_by_topics()[topics],
+        topic_word=[sampler.get_topic_word_dist(topic) for topic in topics],
+        weights=[document.get_topic_dist() for document in sampler.docs],
+        **(_tree(sampler, topics) if nested else {}),
+    )
+
+
+def _tree(sampler: Any, topics: list[int]) -> dict[str, Any]:
+    rows = {topic: row for row, topic in enumerate(topics)} | {-1: -1}
+    return {
+        "parents": [rows[sampler.parent_topic(topic)] for topic in topics],
+        "paths": [[rows[topic] for topic in document.path] for document in sampler.docs],
+    }
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
