@@ -8,6 +8,7 @@ from types import SimpleNamespace
 
 import nbformat
 import pytest
+from matplotlib import pyplot
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
 FOLDER = Path(__file__).parents[2] / "notebooks"
@@ -42,9 +43,23 @@ def test_the_index_lists_all_seven():
     assert listed == [path.name for path in LESSONS] and len(listed) == 7
 
 
+def run_here(notebook):
+    """Runs the cells and counts their figures. A kernel of its own would load JAX and the sampler again."""
+    pyplot.switch_backend("agg")
+    pyplot.close("all")
+    namespace, figures = {"__name__": "lesson"}, 0
+    for number, cell in enumerate(cells(notebook, "code"), start=1):
+        exec(compile(cell.source, f"<cell {number}>", "exec"), namespace)
+        for figure in map(pyplot.figure, pyplot.get_fignums()):
+            figure.draw_without_rendering()
+            figures += 1
+        pyplot.close("all")
+    return figures
+
+
 @each_lesson
 def test_lesson_runs(path):
-    assert count_figures(script.executed(read(path))) >= 3
+    assert run_here(read(path)) >= 3
 
 
 @each_lesson
