@@ -98,6 +98,7 @@ def count_tables(state: State) -> Histograms:
     for row in state.rows:
         for cell in state.cells[row.start : row.start + row.length]:
             start = starts[state.nodes[cell.node].level]
-            for table in range(cell.tables):
+            dense[start + 1] += cell.tables - cell.shared
+            for table in range(cell.shared):
                 dense[start + state.sizes[cell.start + table]] += 1
     return _without_empty_bins(dense, starts)

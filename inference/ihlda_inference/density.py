@@ -23,16 +23,17 @@ def log_rising(x: float, n: int, step: float) -> float:
     """log Π_{i<n} (x + i·step), for any ratio of x to step, 0 included."""
     if x > 1e18 * step * n:
         return max(n, 0) * math.log(x)
-    product = 1.0
+    log_leading, product = 0.0, 1.0
     while n > 0 and (n <= 4 or x < 14 * step):
+        if product < 1e-50:
+            log_leading, product = log_leading + math.log(product), 1.0
         product, x, n = product * x, x + step, n - 1
+    log_leading += math.log(product)
     if n <= 0:
-        return math.log(product)
+        return log_leading
     end = x + n * step  # the difference of two Stirling series, with the large terms cancelled
     remainder = _stirling_remainder(step / end) - _stirling_remainder(step / x)
-    return (
-        math.log(product) + n * (math.log(end) - 1) + (x / step - 0.5) * math.log1p(n * step / x) + remainder
-    )
+    return log_leading + n * (math.log(end) - 1) + (x / step - 0.5) * math.log1p(n * step / x) + remainder
 
 
 @routine

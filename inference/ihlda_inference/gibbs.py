@@ -9,10 +9,11 @@ import math
 
 import numpy as np
 
+from ihlda_inference.cells import MISSING, prefetch_row, refresh_weights
 from ihlda_inference.compiling import compiled, inline, routine
 from ihlda_inference.convert import draw_from_state, paths_of_slots
 from ihlda_inference.nodes import can_add_child, refresh_tree
-from ihlda_inference.restaurants import MISSING, seat_through, unseat
+from ihlda_inference.restaurants import give_up_seat, sit_down, stand_up
 from ihlda_inference.state import NONE, ROOT, State, as_int
 from ihlda_inference.storage import copy_state
 from ihlda_inference.stream import uniform
@@ -24,9 +25,9 @@ TOKENS_PER_NODE_BETWEEN_REFRESHES = 100
 
 
 @inline
-def remove_token(state: State, token: int) -> None:
-    topic = as_int(state.topics[token])
-    unseat(state, topic, as_int(state.words[token]))
+def unassign_token(state: State, token: int) -> None:
+    """The token must have left its restaurant already."""
+    topic = as_int(state.topics[np.uint64(token)])
     state.nodes[np.uint64(topic)].tokens -= 1
     count_token(state, topic, -1)
 
@@ -34,7 +35,7 @@ def remove_token(state: State, token: int) -> None:
 @inline
 def assign_token(state: State, token: int, topic: int) -> None:
     """The token must be seated already."""
-    state.topics[token] = topic
+    state.topics[np.uint64(token)] = topic
     state.nodes[np.uint64(topic)].tokens += 1
     count_token(state, topic, 1)
 
@@ -42,24 +43,27 @@ def assign_token(state: State, token: int, topic: int) -> None:
 @inline
 def weigh_hosts(state: State, word: int, cumulative: np.ndarray) -> float:
     """Running totals of P(reached) · m · (c − d·t) / (θ + C) over the word's cells; returns p(word)."""
-    nodes, row = state.nodes, state.rows[np.uint64(word)]
-    total = 0.0
-    for i in range(row.length):
-        cell = state.cells[row.start + i]
-        node = nodes[cell.node]
-        reach = nodes[np.uint64(node.parent)].through * node.share
-        node.through = reach * node.descend
-        total += reach * (node.join * (cell.customers - node.discount * cell.tables))
+    routes, row = state.routes, state.rows[np.uint64(word)]
+    routes[ROOT].through = routes[ROOT].onward  # a unigram root has no cell to set it
+    total, start = 0.0, as_int(row.start)
+    for i in range(as_int(row.length)):
+        cell = state.cells[np.uint64(start + i)]
+        route = routes[cell.node]
+        above, weight = routes[route.parent].through, route.hosting * cell.weight
+        route.through = above * route.onward
+        total += above * weight
         cumulative[i] = total
-    return total + nodes[ROOT].lift * state.base[np.uint64(word)]
+    return total + state.nodes[ROOT].lift * state.base[np.uint64(word)]
 
 
 @inline
-def draw_host(state: State, word: int, cumulative: np.ndarray) -> tuple[int, float]:
-    """The host's cell, MISSING for the base distribution; and p(word)."""
-    state.nodes[ROOT].through = state.nodes[ROOT].descend  # a unigram root has no cell to set it
+def draw_host(state: State, word: int, likely: int, cumulative: np.ndarray) -> tuple[int, float]:
+    """The host's cell, MISSING for the base distribution; and p(word). `likely` is looked at first."""
     total = weigh_hosts(state, word, cumulative)
     row, mass = state.rows[np.uint64(word)], uniform(state.stream) * total
+    place = likely - as_int(row.start)
+    if place > 0 and cumulative[np.uint64(place - 1)] <= mass < cumulative[np.uint64(place)]:
+        return likely, total
     passed = 0
     for i in range(row.length):  # counted rather than searched: no branch to mispredict
         passed += cumulative[i] <= mass
@@ -103,11 +107,12 @@ def draw_topic_below(state: State, node: int) -> int:
 @inline
 def redraw_token(state: State, token: int, cumulative: np.ndarray) -> float:
     """Returns the probability of the token's word given all the other tokens."""
-    word = as_int(state.words[token])
-    remove_token(state, token)
-    host_cell, probability = draw_host(state, word, cumulative)
-    topic = draw_topic_below(state, ROOT if host_cell == MISSING else as_int(state.cells[host_cell].node))
-    seat_through(state, topic, word, host_cell)
+    word = as_int(state.words[np.uint64(token)])
+    old_host = stand_up(state, as_int(state.topics[np.uint64(token)]), word)
+    unassign_token(state, token)
+    host, probability = draw_host(state, word, old_host, cumulative)
+    topic = draw_topic_below(state, ROOT if host == MISSING else as_int(state.cells[np.uint64(host)].node))
+    sit_down(state, topic, word, old_host, host)
     assign_token(state, token, topic)
     return probability
 
@@ -116,8 +121,10 @@ def redraw_token(state: State, token: int, cumulative: np.ndarray) -> float:
 def redraw_document(state: State, document: int, cumulative: np.ndarray) -> float:
     log_probability, product = 0.0, 1.0
     open_document(state, document)
-    for token in range(state.offsets[document], state.offsets[document + 1]):
-        product *= redraw_token(state, token, cumulative)
+    for turn in range(state.offsets[document], state.offsets[document + 1]):
+        upcoming = state.order[np.uint64(min(turn + 1, len(state.order) - 1))]
+        prefetch_row(state, as_int(state.words[upcoming]))
+        product *= redraw_token(state, as_int(state.order[np.uint64(turn)]), cumulative)
         if product < 1e-100:
             log_probability, product = log_probability + math.log(product), 1.0
     close_document(state, document)
@@ -128,6 +135,7 @@ def redraw_document(state: State, document: int, cumulative: np.ndarray) -> floa
 def sweep(state: State) -> float:
     """Redraws every token. Returns Σ log p(word | all other tokens) along the way."""
     refresh_tree(state)
+    refresh_weights(state)
     cumulative = np.empty(len(state.nodes))
     log_probability, next_refresh = 0.0, 0
     for document in range(len(state.offsets) - 1):
@@ -146,6 +154,7 @@ def gibbs_step(state: State) -> dict[str, float]:
 def token_log_predictives(state: State) -> np.ndarray:
     """A sweep that keeps log p(word | all other tokens) for each token: the pointwise log-likelihood."""
     refresh_tree(state)
+    refresh_weights(state)
     prepare_urns(state)
     cumulative, values = np.empty(len(state.nodes)), np.empty(len(state.words), np.float32)
     for document in range(len(state.offsets) - 1):
@@ -159,11 +168,14 @@ def token_log_predictives(state: State) -> np.ndarray:
 @compiled
 def _weigh_without_token(state: State, document: int, token: int) -> np.ndarray:
     refresh_tree(state)
+    refresh_weights(state)
     prepare_urns(state)
     open_document(state, document)
-    remove_token(state, token)
     word, cumulative = as_int(state.words[token]), np.empty(len(state.nodes))
-    total = draw_host(state, word, cumulative)[1]
+    old_host = stand_up(state, as_int(state.topics[token]), word)
+    unassign_token(state, token)
+    total = weigh_hosts(state, word, cumulative)
+    give_up_seat(state, old_host, word)
     return np.append(cumulative[: state.rows[word].length], total) / total
 
 

@@ -4,9 +4,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ihlda_inference.cells import find_or_open_cell, open_table
 from ihlda_inference.compiling import compiled
 from ihlda_inference.nodes import child_at, next_node, refresh_tree
-from ihlda_inference.restaurants import add_customer, find_or_open_cell
 from ihlda_inference.state import ROOT, OutOfRoom, State
 from ihlda_inference.storage import DEFAULT_MAX_NODES, apply_step, empty_state
 from ihlda_models.draw import Documents
@@ -50,6 +50,8 @@ def take_snapshot(state: State) -> Snapshot:
     number[slots] = np.arange(len(slots))
     levels = state.levels[1 : state.head["n_levels"][0] + 1]
     cells = state.cells[runs(state.rows["start"], state.rows["length"])]
+    sizes, firsts = np.ones(cells["tables"].sum(), np.int32), np.cumsum(cells["tables"]) - cells["tables"]
+    sizes[runs(firsts, cells["shared"])] = state.sizes[runs(cells["start"], cells["shared"])]
     return Snapshot(
         concentrations=np.array([state.head[name][0] for name in SCALAR_HYPERPARAMETERS]),
         discount=levels["discount"].copy(),
@@ -61,7 +63,7 @@ def take_snapshot(state: State) -> Snapshot:
         cell_nodes=number[cells["node"]],
         cell_words=np.repeat(np.arange(len(state.rows), dtype=np.int32), state.rows["length"]),
         cell_tables=cells["tables"].copy(),
-        table_sizes=state.sizes[runs(cells["start"], cells["tables"])],
+        table_sizes=sizes,
         stream=state.stream.copy(),
     )
 
@@ -76,9 +78,8 @@ def _rebuild(state: State, parents: np.ndarray, cells: np.ndarray, table_sizes: 
     for i in range(len(cells)):
         word = cells[i, 1]
         cell = find_or_open_cell(state, slots[cells[i, 0]], word)
-        for table in range(cells[i, 2]):
-            for _ in range(table_sizes[read]):
-                add_customer(state, cell, word, table)
+        for _ in range(cells[i, 2]):
+            open_table(state, cell, word, table_sizes[read])
             read += 1
     return slots
 

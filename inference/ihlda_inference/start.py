@@ -103,9 +103,8 @@ def _k_means(features: np.ndarray, n_groups: int, rng: np.random.Generator) -> n
     from sklearn.exceptions import ConvergenceWarning
 
     with single_threaded(), warnings.catch_warnings():
-        warnings.simplefilter(
-            "ignore", ConvergenceWarning
-        )  # repeated documents leave a group empty: harmless
+        # Repeated documents may leave a group empty, which is harmless.
+        warnings.simplefilter("ignore", ConvergenceWarning)
         return KMeans(n_groups, n_init=4, random_state=int(rng.integers(2**31))).fit_predict(features)
 
 

@@ -23,16 +23,14 @@ def _record(*fields: tuple[str, type]) -> np.dtype:
 
 
 NODE = _record(
-    # Caches of the token step, for the current document (urns.py). First, so that they share a cache line.
+    # Caches of the token step, for the current document (urns.py).
     ("parent", np.int64),
     ("share", np.float64),  # sub + bφ̃
     ("descend", np.float64),  # P(pass | reached) / (pass + b)
-    ("through", np.float64),  # P(reached) · descend
-    ("join", np.float64),  # m / (θ + C)
     ("discount", np.float64),  # d of the node's level
     ("theta", np.float64),  # θ of the node's level
     ("stop", np.float64),  # P(stop | reached)
-    ("lift", np.float64),  # share · (θ + dT) · join
+    ("lift", np.float64),  # share · m · (θ + dT) / (θ + C)
     ("below", np.float64),  # b_rest + Σ over children of lift
     ("ar_stop", np.float64),  # aRν̃
     ("ar_pass", np.float64),  # aR(1 − ν̃)
@@ -67,6 +65,14 @@ NODE = _record(
     ("touched", np.int64),  # a tree move redraws this node's ν̃ and its children's ψ̃
 )
 
+# What the innermost loop reads of a node, kept apart so that a thousand nodes fit the fastest cache.
+ROUTE = _record(
+    ("parent", np.uint64),
+    ("onward", np.float64),  # share · descend
+    ("hosting", np.float64),  # share · m / (θ + C)
+    ("through", np.float64),  # P(reached) · descend, for the current token
+)
+
 LEVEL = _record(("discount", np.float64), ("theta", np.float64), ("width", np.int64))
 
 HEAD = _record(
@@ -92,10 +98,12 @@ PRIOR = _record(("family", np.int64), ("first", np.float64), ("second", np.float
 ROW = _record(("start", np.uint32), ("length", np.uint32), ("room", np.uint32))
 
 CELL = _record(
+    ("weight", np.float64),  # c − d·t, as of the last `refresh_weights`
     ("node", np.uint32),
     ("customers", np.int32),  # c
     ("tables", np.int32),  # t
-    ("start", np.uint32),  # the table sizes are sizes[start : start + tables]
+    ("shared", np.int32),  # tables of two customers or more
+    ("start", np.uint32),  # their sizes are sizes[start : start + shared]
     ("room", np.uint32),
 )
 
@@ -107,15 +115,17 @@ class State(NamedTuple):
 
     head: np.ndarray  # [1] HEAD
     nodes: np.ndarray  # [slot] NODE
+    routes: np.ndarray  # [slot] ROUTE, filled by `prepare_urns`
     levels: np.ndarray  # [level, from 1] LEVEL
     priors: np.ndarray  # [hyperparameter] PRIOR
     rows: np.ndarray  # [word] ROW: the word's cells, sorted by level
     cells: np.ndarray  # CELL: one for each topic and word with a customer
-    sizes: np.ndarray  # customers at each table
+    sizes: np.ndarray  # customers at each shared table
     journal: np.ndarray  # CHANGE: tables resized by the current proposal, so that it can be undone
     topics: np.ndarray  # [token] slot of its topic
     stream: np.ndarray  # the random numbers
     words: np.ndarray  # [token], read only
+    order: np.ndarray  # [token] the sweep's fixed order: by document, then by word; read only
     offsets: np.ndarray  # [document + 1], read only
     base: np.ndarray  # [word] the distribution above all restaurants, read only
 

@@ -5,6 +5,7 @@ from typing import TypeVar
 
 import numpy as np
 
+from ihlda_inference.cells import copy_cell
 from ihlda_inference.compiling import compiled
 from ihlda_inference.hyperpriors import encode_priors
 from ihlda_inference.state import (
@@ -14,6 +15,7 @@ from ihlda_inference.state import (
     LEVEL,
     NODE,
     ROOT,
+    ROUTE,
     ROW,
     UNBOUNDED,
     OutOfRoom,
@@ -44,18 +46,26 @@ def empty_state(
     return State(
         head=head,
         nodes=nodes,
+        routes=np.zeros(len(nodes), ROUTE),
         levels=levels,
         priors=encode_priors(spec),
         rows=np.zeros(documents.n_words, ROW),
         cells=np.zeros(n_tokens // 2 + 256, CELL),
-        sizes=np.zeros(2 * n_tokens + 256, np.int32),
+        sizes=np.zeros(n_tokens + 256, np.int32),
         journal=np.zeros(n_tokens // 4 + 256, CHANGE),
         topics=np.full(n_tokens, ROOT, np.int32),
         stream=stream,
         words=np.array(documents.words, np.int32),
+        order=_sweep_order(documents),
         offsets=np.array(documents.offsets, np.int64),
         base=np.array(documents.root_base(spec.root), np.float64),
     )
+
+
+def _sweep_order(documents: Documents) -> np.ndarray:
+    """A word that a document repeats finds its cells in the cache."""
+    owners = np.repeat(np.arange(len(documents)), np.diff(documents.offsets))
+    return np.argsort(owners * documents.n_words + documents.words, kind="stable").astype(np.uint32)
 
 
 @compiled
@@ -68,9 +78,9 @@ def _repack(source: State, target: State) -> None:
         cells_used += row.room
         for i in range(as_int(row.length)):
             old, cell = source.cells[old_row.start + i], target.cells[row.start + i]
-            cell.node, cell.customers, cell.tables = old.node, old.customers, old.tables
-            cell.start, cell.room = sizes_used, old.room
-            for table in range(old.tables):
+            copy_cell(old, cell)
+            cell.start = sizes_used
+            for table in range(old.shared):
                 target.sizes[sizes_used + table] = source.sizes[old.start + table]
             sizes_used += cell.room
     target.head[0].cells_used, target.head[0].sizes_used = cells_used, sizes_used
@@ -102,6 +112,7 @@ def copy_state(state: State, doubled: str = "") -> State:
     copy = state._replace(
         head=_copied(state.head, 1),
         nodes=_copied(state.nodes, room("nodes")),
+        routes=np.empty(room("nodes"), ROUTE),
         levels=_copied(state.levels, room("levels")),
         rows=np.empty(len(state.rows), ROW),
         cells=np.empty(room("cells"), CELL),

@@ -58,7 +58,7 @@ def _summarise_levels(state: State, n_levels: int) -> tuple[np.ndarray, np.ndarr
 
 
 def summarise(spec: ModelSpec, state: State) -> dict[str, np.ndarray]:
-    """One draw of every posterior variable. What is missing for them is drawn from the prior."""
+    """One draw of every posterior variable. A modest tree is first made whole, from the prior."""
     if is_modest(spec):
         represent_whole_tree(state)
     n_levels = traced_levels(spec)

@@ -6,9 +6,9 @@ where such offsets keep their relative precision, so it can get narrower than fl
 """
 
 from ihlda_inference.compiling import compiled, inline, routine
-from ihlda_inference.gibbs import assign_token, remove_token
+from ihlda_inference.gibbs import assign_token, unassign_token
 from ihlda_inference.nodes import can_add_child, refresh_tree
-from ihlda_inference.restaurants import seat, word_probability
+from ihlda_inference.restaurants import seat, unseat, word_probability
 from ihlda_inference.state import NONE, ROOT, Record, State, as_int
 from ihlda_inference.stream import uniform
 from ihlda_inference.urns import add_child_urn, close_document, open_document, prepare_urns, reach_probability
@@ -115,9 +115,10 @@ def slice_topic(state: State, old: int, word: int) -> int:
 def _slice_document(state: State, document: int) -> None:
     open_document(state, document)
     for token in range(state.offsets[document], state.offsets[document + 1]):
-        word = as_int(state.words[token])
-        remove_token(state, token)
-        topic = slice_topic(state, as_int(state.topics[token]), word)
+        word, old = as_int(state.words[token]), as_int(state.topics[token])
+        unseat(state, old, word)
+        unassign_token(state, token)
+        topic = slice_topic(state, old, word)
         seat(state, topic, word)
         assign_token(state, token, topic)
     close_document(state, document)

@@ -20,14 +20,20 @@ LEAST_LOG_CONCENTRATION = -300.0  # aR may underflow, but an empty urn must stil
 
 
 @inline
-def _refresh_urn(node: Record, b: float) -> None:
+def _refresh_urn(state: State, slot: int, below: float) -> float:
+    """Returns the change in the node's lift. Only the last lines wait for `below`, so levels overlap."""
+    node, route, b = state.nodes[np.uint64(slot)], state.routes[np.uint64(slot)], state.head[0].b
     stops, passes = node.document_stops, node.document_subtree - node.document_stops
-    per_arrival = 1 / (node.document_subtree + (node.ar_stop + node.ar_pass))
-    node.stop = (stops + node.ar_stop) * per_arrival
-    node.descend = (passes + node.ar_pass) * per_arrival / (passes + b)
-    node.share = node.document_subtree + node.b_phi if node.level > 1 else 1.0
-    node.join = (node.stop + node.descend * node.below) * (1 / (node.theta + node.customers))
-    node.lift = node.share * (node.theta + node.discount * node.tables) * node.join
+    per_both = 1 / ((node.document_subtree + (node.ar_stop + node.ar_pass)) * (passes + b))
+    stop, descend = (stops + node.ar_stop) * (passes + b) * per_both, (passes + node.ar_pass) * per_both
+    share = node.document_subtree + node.b_phi if slot != ROOT else 1.0
+    per_customer = share / (node.theta + node.customers)
+    per_new_table = per_customer * (node.theta + node.discount * node.tables)
+    m, old_lift = stop + descend * below, node.lift
+    node.stop, node.descend, node.share = stop, descend, share
+    node.below, node.lift = below, m * per_new_table
+    route.onward, route.hosting = share * descend, m * per_customer
+    return m * per_new_table - old_lift
 
 
 @routine
@@ -38,17 +44,17 @@ def _prepare_urn(state: State, node: int) -> None:
     record.ar_stop, record.ar_pass = math.exp(log_ar + record.log_nu), math.exp(log_ar + record.log_pass)
     record.b_phi = head.b * math.exp(record.log_phi)
     record.b_rest = head.b * math.exp(nodes[record.last_child].log_rest)
-    record.below, child = record.b_rest, record.first_child
+    below, child = record.b_rest, record.first_child
     while child != NONE:
-        record.below += nodes[child].lift
-        child = nodes[child].next_sibling
-    _refresh_urn(record, head.b)
+        below, child = below + nodes[child].lift, nodes[child].next_sibling
+    state.routes[node].parent = record.parent
+    _refresh_urn(state, node, below)
 
 
 @routine
 def prepare_urns(state: State) -> None:
     """Fills every node's caches. This also clears the rounding error that `below` gathers."""
-    state.nodes[NONE].through = 1.0
+    state.routes[NONE].through = 1.0
     node = first_leaf(state.nodes, ROOT)
     while node != NONE:
         _prepare_urn(state, node)
@@ -67,28 +73,25 @@ def add_child_urn(state: State, parent: int) -> int:
 @inline
 def count_token(state: State, topic: int, change: int) -> None:
     """Adds `change` tokens at the topic to the document's urns, and updates the caches up to the root."""
-    nodes, b = state.nodes, state.head[0].b
+    nodes, lifted = state.nodes, 0.0
     nodes[np.uint64(topic)].document_stops += change
     while topic != NONE:
         node = nodes[np.uint64(topic)]
         node.document_subtree += change
-        old_lift = node.lift
-        _refresh_urn(node, b)
-        topic = node.parent
-        nodes[np.uint64(topic)].below += node.lift - old_lift
+        lifted, topic = _refresh_urn(state, topic, node.below + lifted), node.parent
 
 
 @routine
 def open_document(state: State, document: int) -> None:
     """Counts the document's tokens in, one topic at a time. `through` serves as the tally."""
-    nodes, topics = state.nodes, state.topics[state.offsets[document] : state.offsets[document + 1]]
+    routes, topics = state.routes, state.topics[state.offsets[document] : state.offsets[document + 1]]
     for topic in topics:
-        nodes[topic].through = 0.0
+        routes[np.uint32(topic)].through = 0.0
     for topic in topics:
-        nodes[topic].through += 1.0
+        routes[np.uint32(topic)].through += 1.0
     for topic in topics:
-        if nodes[topic].document_stops == 0:
-            count_token(state, as_int(topic), as_int(nodes[topic].through))
+        if state.nodes[np.uint32(topic)].document_stops == 0:
+            count_token(state, as_int(topic), as_int(routes[topic].through))
 
 
 @routine

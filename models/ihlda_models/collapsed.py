@@ -15,24 +15,24 @@ from ihlda_models.spec import ModelSpec
 from ihlda_models.special import log_rising_tail
 
 
-class Histogram(NamedTuple):
-    """Bin i says that the positive count `value[i]` occurs `times[i]` times at `where[i]`.
+class Tally(NamedTuple):
+    """At `where[row]`, `times[row, i]` of the counts are above j = `first[row]` + i. Zeros are padding.
 
-    Bins with `times` 0 are padding.
+    A rising factorial (x)_n has the factor x + j for each j < n, so `times` is that factor's power.
     """
 
     where: ArrayLike
-    value: ArrayLike
+    first: ArrayLike
     times: ArrayLike
 
 
 class Counts(NamedTuple):
     """All that the continuous parameters learn from the discrete state. Nodes are those of `spec.tree`."""
 
-    stops: Histogram  # by node above the deepest level: a document's tokens at the node
-    passes: Histogram  # by node: a document's tokens strictly below it
-    subtrees: Histogram  # by node: a document's tokens at or below it
-    table_sizes: Histogram  # by level, counted from 0: the customers at a table
+    stops: Tally  # by node above the deepest level: a document's tokens at the node
+    passes: Tally  # by node: a document's tokens strictly below it
+    subtrees: Tally  # by node: a document's tokens at or below it
+    table_sizes: Tally  # by level, counted from 0: the customers at a table
     customers: ArrayLike  # [node] C; 0 for a unigram root, which is no restaurant
     tables: ArrayLike  # [node] T
 
@@ -49,7 +49,10 @@ def collapsed_model(spec: ModelSpec, counts: Counts) -> None:
 
 
 def log_assignments(spec: ModelSpec, hyper: Hyperparameters, base: BaseTree, counts: Counts) -> Array:
-    """Σ over documents and nodes of log [ (aRν̃)_stop (aR(1−ν̃))_pass / (aR)_sub · Π_k (bφ̃_k)_sub(k) / (b)_pass ]."""
+    """Σ over documents and nodes of the log of
+
+    (aRν̃)_stop (aR(1−ν̃))_pass / (aR)_sub · Π_k (bφ̃_k)_sub(k) / (b)_pass
+    """
     levels = spec.tree.levels
     inner, child = levels < spec.tree.depth, levels > 1
     log_ar, log_b = jnp.log(hyper.a) + base.log_r, jnp.log(hyper.b)
@@ -65,17 +68,24 @@ def log_assignments(spec: ModelSpec, hyper: Hyperparameters, base: BaseTree, cou
 def log_seating(spec: ModelSpec, hyper: Hyperparameters, counts: Counts) -> Array:
     """Σ over topics of log [ Π_{i<T} (θ + i·d) / (θ + 1)_{C−1} · Π_tables (1 − d)_{size−1} ]."""
     discount, theta = hyper.discount[spec.tree.levels - 1], hyper.theta[spec.tree.levels - 1]
-    level, size, times = map(jnp.asarray, counts.table_sizes)
     return (
         jnp.sum(log_rising_tail(theta, jnp.asarray(counts.tables), discount))
         - jnp.sum(log_rising_tail(theta, jnp.asarray(counts.customers)))
-        + jnp.sum(times * log_rising_tail(-hyper.discount[level], size))
+        + _log_later_factors(-hyper.discount, counts.table_sizes)
     )
 
 
-def _log_rising(log_x: Array, histogram: Histogram, applies: ArrayLike) -> Array:
-    """Σ over bins of times · log (x)_value, for the nodes where the term `applies`."""
-    node, value, times = map(jnp.asarray, histogram)
-    times = jnp.where(jnp.asarray(applies)[node], times, 0)
+def _log_rising(log_x: Array, tally: Tally, applies: ArrayLike) -> Array:
+    """Σ over the counts of log (x)_count, where the term `applies`. x itself may underflow."""
+    node, first, times = map(jnp.asarray, tally)
+    times = jnp.where(jnp.asarray(applies)[node, None], times, 0)
     log_x = jnp.where(applies, log_x, 0.0)
-    return jnp.sum(times * (log_x[node] + log_rising_tail(jnp.exp(log_x)[node], value)))
+    log_first_factors = jnp.sum(jnp.where(first == 0, times[:, 0], 0) * log_x[node])
+    return log_first_factors + _log_later_factors(jnp.exp(log_x), Tally(node, first, times))
+
+
+def _log_later_factors(x: Array, tally: Tally) -> Array:
+    """Σ over the counts of log Π_{0<j<count} (x + j)."""
+    where, first, times = map(jnp.asarray, tally)
+    j = first[:, None] + jnp.arange(times.shape[1])
+    return jnp.sum(times * jnp.log(jnp.where(j > 0, x[where, None] + j, 1.0)))

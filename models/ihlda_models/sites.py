@@ -10,7 +10,7 @@ import jax
 import numpy as np
 from numpyro import handlers
 
-from ihlda_models.collapsed import Counts, Histogram
+from ihlda_models.collapsed import Counts, Tally
 from ihlda_models.draw import Documents, Draw
 from ihlda_models.forward import pruned
 from ihlda_models.generative import assignment_model
@@ -45,14 +45,13 @@ def counts_from_draw(spec: ModelSpec, documents: Documents, draw: Draw) -> Count
         customers[tree.index[path]], tables[tree.index[path]] = sum(sizes), len(sizes)
         table_sizes.update((len(path), size) for size in sizes)
 
-    def histogram(bins: Counter[tuple[int, int]]) -> Histogram:
-        rows = [(where, value, times) for (where, value), times in bins.items() if value]
-        padding = [(0, 1, 0)] * (len(draw.topics) * tree.depth + 1 - len(rows))
-        return Histogram(*np.array(rows + padding).T)
+    def tally(bins: Counter[tuple[int, int]]) -> Tally:
+        above = Counter((where, j) for where, count in bins.elements() for j in range(count))
+        rows = [(where, j, times) for (where, j), times in above.items()]
+        where, first, times = np.array(rows + [(0, 0, 0)] * (len(draw.topics) * tree.depth + 1 - len(rows))).T
+        return Tally(where, first, times[:, None])
 
-    return Counts(
-        histogram(stops), histogram(passes), histogram(subtrees), histogram(table_sizes), customers, tables
-    )
+    return Counts(tally(stops), tally(passes), tally(subtrees), tally(table_sizes), customers, tables)
 
 
 def _stick_sites(spec: ModelSpec) -> dict[str, tuple[list[Path], tuple[int, ...]]]:

@@ -112,7 +112,8 @@ def _checked_width(width: Any, depth: int | None) -> int | tuple[int | None, ...
         raise InputError("with depth=None, width must be one number or None")
     if len(width) != depth - 1:
         raise InputError(
-            f"width has {len(width)} entries but depth={depth} needs {depth - 1}, one per level below the root"
+            f"width has {len(width)} entries but depth={depth} needs {depth - 1}, "
+            "one per level below the root"
         )
     return tuple(None if entry is None else require_count("width", entry) for entry in width)
 

@@ -19,8 +19,8 @@ def _stirling_remainder(inverse: Array) -> Array:
 def log_rising_tail(x: Array, n: Array, step: Array | float = 1.0) -> Array:
     """log Π_{i=1}^{n−1} (x + i·step), which is 0 for n ≤ 1. `step` may be 0.
 
-    A difference of log-gammas cancels when x/step is large. Here the first factors are multiplied out, and the
-    rest is the difference of two Stirling series with the large terms cancelled by hand.
+    A difference of log-gammas cancels when x/step is large. Here the first factors are multiplied out, and
+    the rest is the difference of two Stirling series with the large terms cancelled by hand.
     """
     leading = jnp.ones_like(x)
     for i in range(1, LEADING_FACTORS):

@@ -84,13 +84,19 @@ def without_proposal_ratio(move):
 FAULTS = {
     "token not removed before it is redrawn": Fault(
         [
-            ("gibbs", "    remove_token(state, token)\n    host_cell,", "    host_cell,"),
             (
                 "gibbs",
-                "seat_through(state, topic, word, host_cell)",
-                "remove_token(state, token); seat(state, topic, word)",
+                "stand_up(state, as_int(state.topics[np.uint64(token)]), word)\n"
+                "    unassign_token(state, token)",
+                "-1",
             ),
-            ("gibbs", "seat_through, unseat", "seat, unseat"),
+            (
+                "gibbs",
+                "sit_down(state, topic, word, old_host, host)",
+                "unseat(state, as_int(state.topics[token]), word); unassign_token(state, token); "
+                "seat(state, topic, word)",
+            ),
+            ("gibbs", "sit_down, stand_up", "seat, stand_up, unseat"),
         ]
     ),
     "R dropped from the vertical concentration": Fault(
@@ -121,18 +127,15 @@ FAULTS = {
         [
             (
                 "restaurants",
-                "    if host_cell != MISSING:",
-                "    if host_cell != MISSING and state.cells[host_cell].node == node:",
+                "    if host != old_host:",
+                "    if host != MISSING and state.cells[host].node != node:\n        host = MISSING\n"
+                "    if host != old_host:",
             ),
+            ("restaurants", "as_int(1))\n", "as_int(1))\n        return\n"),
             (
                 "restaurants",
-                "state.cells[cell].tables))\n        node = state.nodes[node].parent",
-                "state.cells[cell].tables))\n        return",
-            ),
-            (
-                "restaurants",
-                "            return\n        node = state.nodes[node].parent",
-                "            return\n        return",
+                "close_lone_table(state, cell, word)\n",
+                "close_lone_table(state, cell, word)\n        break\n",
             ),
         ]
     ),

@@ -19,8 +19,8 @@ MOVES: dict[str, Step] = {
 }
 
 CHEAP_MOVES = ("sibling_swap",)
-TOKENS_PER_PERIOD = 25_000
-LONGEST_PERIOD = 12
+SMALL_CORPUS = 40_000  # tokens
+LONGEST_PERIOD = 30
 
 
 def moves_due(moves: Sequence[str | Step], iteration: int, n_tokens: int) -> list[Step]:
@@ -28,7 +28,7 @@ def moves_due(moves: Sequence[str | Step], iteration: int, n_tokens: int) -> lis
 
     The schedule does not depend on the state. All run in the first iteration, and a user's own steps always.
     """
-    period = min(max(n_tokens // TOKENS_PER_PERIOD, 1), LONGEST_PERIOD)
+    period = min(max(n_tokens**2 // SMALL_CORPUS**2, 1), LONGEST_PERIOD)
     return [
         MOVES[move] if isinstance(move, str) else move
         for turn, move in enumerate(moves)

@@ -5,9 +5,10 @@ When a·R or b is small a document gives a topic nearly all or nothing, and sing
 
 import math
 
+from ihlda_inference.cells import undo_journal
 from ihlda_inference.compiling import compiled, inline, routine
 from ihlda_inference.nodes import refresh_tree
-from ihlda_inference.restaurants import seat, undo_journal, withdraw
+from ihlda_inference.restaurants import seat, withdraw
 from ihlda_inference.state import NONE, ROOT, Record, State, as_int
 from ihlda_inference.stream import integer, uniform
 from ihlda_inference.urns import (
@@ -66,7 +67,7 @@ def _attempt(state: State, start: int, end: int) -> bool:
             count_token(state, topic, 1)
 
     surplus = nodes[first].document_stops - nodes[second].document_stops
-    if math.log(uniform(state.stream)) >= log_ratio:
+    if not math.log(uniform(state.stream)) < log_ratio:  # so that a NaN is rejected
         undo_journal(state)
         count_token(state, first, -surplus)
         count_token(state, second, surplus)

@@ -11,9 +11,8 @@ from ihlda_inference.nodes import add_child, can_add_child, count_subtrees, forg
 from ihlda_inference.state import NONE, ROOT, State
 from ihlda_inference.stream import integer
 
-SUBTREE, TOPIC = range(
-    2
-)  # what a source is: an occupied subtree below the root, or a node with tokens of its own
+# What a source is: an occupied subtree below the root, or a node with tokens of its own.
+SUBTREE, TOPIC = range(2)
 
 
 @inline

@@ -8,13 +8,14 @@ import math
 
 import numpy as np
 
+from ihlda_inference.cells import MISSING, find_cell, sort_rows
 from ihlda_inference.compiling import allocating, compiled, routine
 from ihlda_inference.counts import Histograms
 from ihlda_inference.density import log_restaurant_totals, log_rising
 from ihlda_inference.moves.pairs import SUBTREE, choose_pair
 from ihlda_inference.moves.proposal import Change, Proposal, propose_change, refused
 from ihlda_inference.nodes import is_at_or_below, link_siblings, next_node, refresh_tree, represent_level
-from ihlda_inference.restaurants import MISSING, find_cell, seat, sort_rows, withdraw
+from ihlda_inference.restaurants import seat, withdraw
 from ihlda_inference.state import NONE, UNBOUNDED, Record, State
 from ihlda_inference.stick_fit import touch_subtree
 
@@ -74,9 +75,8 @@ def _log_moving_seatings(state: State, first: int, second: int) -> float:
     for row in state.rows:
         for cell in state.cells[row.start : row.start + row.length]:
             if nodes[cell.node].touched == MOVING:
-                for size in state.sizes[cell.start : cell.start + cell.tables]:
-                    if size > 1:
-                        total += log_rising(1 - nodes[cell.node].discount, size - 1, 1.0)
+                for size in state.sizes[cell.start : cell.start + cell.shared]:
+                    total += log_rising(1 - nodes[cell.node].discount, size - 1, 1.0)
     return total
 
 

@@ -17,7 +17,7 @@ from numpyro.infer.hmc import hmc
 from numpyro.infer.initialization import init_to_mean
 from numpyro.infer.util import log_density
 
-from ihlda_models.collapsed import Counts, Histogram
+from ihlda_models.collapsed import Counts, Tally
 from ihlda_models.errors import InputError
 from ihlda_models.spec import HYPERPARAMETERS, ModelSpec
 
@@ -82,7 +82,7 @@ class Program:
     @cached_property
     def first_trace(self) -> Values:
         """The program's sites, with no data and each latent value at its prior mean."""
-        nothing = Histogram(np.zeros(1, int), np.ones(1), np.zeros(1))
+        nothing = Tally(np.zeros(1, int), np.zeros(1), np.zeros((1, 1)))
         zeros = np.zeros(self.spec.tree.size)
         no_data = Counts(nothing, nothing, nothing, nothing, customers=zeros, tables=zeros)
         with _tracing_alone():
@@ -146,7 +146,7 @@ class Program:
 
     def transition(self, *arguments: Any) -> tuple[Values, np.ndarray]:
         """`_transition`, compiled once for each padded size of the counts. Returns (values, statistics)."""
-        sizes = tuple(len(histogram.times) for histogram in arguments[3][:4])
+        sizes = tuple(len(tally.times) for tally in arguments[3][:4])
         if sizes not in self._transitions:
             with _tracing_alone():
                 if sizes not in self._transitions:

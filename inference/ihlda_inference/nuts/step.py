@@ -1,6 +1,5 @@
 """The NUTS stick step: carries the state to the NumPyro program and back."""
 
-import math
 from functools import lru_cache
 from typing import Any
 
@@ -8,22 +7,19 @@ import jax
 import numpy as np
 
 from ihlda_inference.convert import get_hyperparameters, set_hyperparameters, slots_level_by_level
-from ihlda_inference.counts import PASSES, STOPS, SUBTREES, Histograms, count_documents, count_tables
+from ihlda_inference.counts import Histograms, count_documents, count_tables
 from ihlda_inference.hyperpriors import prior_quantiles
 from ihlda_inference.nodes import forget_empty_nodes, refresh_tree, represent_whole_tree
 from ihlda_inference.nuts.mass import hyperparameter_curvatures, stick_variances
 from ihlda_inference.nuts.program import Model, Program, Values
+from ihlda_inference.nuts.tallies import collapsed_counts
 from ihlda_inference.nuts.tuning import Tuning, adapt_step_size
-from ihlda_inference.snapshot import runs
 from ihlda_inference.state import State
 from ihlda_inference.stick_fit import NU_LEAVE, NU_TAKE, PSI_LEAVE, PSI_TAKE, fit_all_sticks
 from ihlda_inference.storage import copy_tree
 from ihlda_inference.stream import draw_seed
-from ihlda_models.collapsed import Counts, Histogram, collapsed_model
+from ihlda_models.collapsed import collapsed_model
 from ihlda_models.spec import HYPERPARAMETERS, ModelSpec
-
-LEAST_BINS = 64
-HEADROOM = 1.5
 
 
 @lru_cache(maxsize=16)
@@ -78,8 +74,8 @@ class NutsStep:
             forget_empty_nodes(state)
             represent_whole_tree(state)
         slots, documents, tables = slots_level_by_level(state), count_documents(state), count_tables(state)
-        counts = collapsed_counts(self.spec, state, slots, documents, tables, tuning.padded_bins)
-        tuning = tuning._replace(padded_bins=tuple(len(histogram.times) for histogram in counts[:4]))  # type: ignore[union-attr,arg-type]
+        counts, padded = collapsed_counts(self.spec, state, slots, documents, tables, tuning.padded_bins)
+        tuning = tuning._replace(padded_bins=padded)
 
         values = get_hyperparameters(state) | extra
         for name, (nodes, shape) in self.program.stick_sites.items():
@@ -139,47 +135,3 @@ class NutsStep:
 
 def _field(site: str) -> str:
     return "nu_gumbel" if site == "nu_gumbel" else "psi_gumbel"
-
-
-def collapsed_counts(
-    spec: ModelSpec,
-    state: State,
-    slots: np.ndarray,
-    documents: Histograms,
-    tables: Histograms,
-    padded: tuple[int, ...],
-) -> Counts:
-    """The histograms of a whole tree, as the NumPyro program takes them."""
-    inner = slots[: spec.tree.inner_size]
-    chosen = [
-        (documents, 3 * inner + STOPS),
-        (documents, 3 * inner + PASSES),
-        (documents, 3 * slots + SUBTREES),
-        (tables, np.arange(1, spec.tree.depth + 1)),
-    ]
-    needed = [int(np.sum(source.starts[which + 1] - source.starts[which])) for source, which in chosen]
-    if any(need > room for need, room in zip(needed, padded, strict=True)) or not all(padded):
-        padded = tuple(
-            max(room, _round_up(HEADROOM * need)) for need, room in zip(needed, padded, strict=True)
-        )
-    histograms = [_gather(source, which, room) for (source, which), room in zip(chosen, padded, strict=True)]
-    stops, passes, subtrees, table_sizes = histograms
-    customers, n_tables = (state.nodes[name][slots].astype(float) for name in ("customers", "tables"))
-    return Counts(stops, passes, subtrees, table_sizes, customers, n_tables)
-
-
-def _round_up(bins: float) -> int:
-    return 2 ** math.ceil(math.log2(max(bins, LEAST_BINS)))
-
-
-def _gather(source: Histograms, which: np.ndarray, room: int) -> Histogram:
-    lengths = source.starts[which + 1] - source.starts[which]
-    owners = np.repeat(np.arange(len(which)), lengths)
-    bins = runs(source.starts[which], lengths)
-    where, value, times = np.zeros(room, np.int32), np.ones(room), np.zeros(room)
-    where[: len(bins)], value[: len(bins)], times[: len(bins)] = (
-        owners,
-        source.values[bins],
-        source.times[bins],
-    )
-    return Histogram(where, value, times)
