@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -17,7 +17,7 @@ from ihlda_models.tree import Path, topic_id, topic_path
 from ihlda_ppl.teaching.sticks import sticks_of
 from ihlda_ppl.views.outline import COLOURS, ROOT_COLOUR
 
-Tree = Draw | Mapping[Any, float] | pd.Series
+Tree: TypeAlias = Draw | Mapping[Any, float] | pd.Series
 HALF_HEIGHT = 0.4
 INCHES_PER_CHARACTER = 0.085
 
@@ -43,7 +43,8 @@ def stick_layout(tree: Tree) -> pd.DataFrame:
         for steps in range(len(path) + 1):
             subtree[path[:steps]] += mass + unbroken.get(path, 0.0)
 
-    rows, free = {}, {}  # `free` is where a topic's next child starts
+    rows = {}
+    free: dict[Path, float] = {}  # where a topic's next child starts
     for path in sorted(subtree):
         left = free[path[:-1]] if path else 0.0
         if path:

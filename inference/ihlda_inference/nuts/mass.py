@@ -18,6 +18,8 @@ from ihlda_inference.stick_slice import concentration_conditional
 
 GUMBEL_VARIANCE = math.pi**2 / 6
 NUDGE = 0.05
+DISCOUNT_NUDGE = 1e-4
+NEWTON_STEPS = 2
 
 
 def stick_variances(take: np.ndarray, leave: np.ndarray) -> np.ndarray:
@@ -40,14 +42,29 @@ def _log_likelihood(state: State, counts: Histograms, kind: int, level: int, val
 
 @routine
 def _curvature(state: State, counts: Histograms, kind: int, level: int, value: float) -> float:
-    """Of the log-likelihood, along the logit of a discount and the log of anything else."""
+    """Of the log-likelihood, along the log of the value."""
     total = 0.0
     for nudge, weight in ((NUDGE, 1.0), (-NUDGE, 1.0), (0.0, -2.0)):  # 0 last, which restores the value
-        nudged = value * math.exp(nudge)
-        total += weight * _log_likelihood(
-            state, counts, kind, level, nudged / (nudged + 1 - value) if kind == DISCOUNT else nudged
-        )
+        total += weight * _log_likelihood(state, counts, kind, level, value * math.exp(nudge))
     return abs(total) / (NUDGE * NUDGE)
+
+
+@routine
+def _discount_curvature(state: State, tables: Histograms, level: int) -> float:
+    """Along the logit of d. Near 0 that grows as d², so a reference from warm-up soon understates it.
+
+    Instead Newton's method finds the d that the tables favour, and the curvature is taken two standard
+    deviations from there towards ½.
+    """
+    d, curvature, h = state.levels[level].discount, 0.0, DISCOUNT_NUDGE
+    for _ in range(NEWTON_STEPS):
+        d = min(max(d, 2 * h), 1 - 2 * h)
+        below = _log_likelihood(state, tables, DISCOUNT, level, d - h)
+        above = _log_likelihood(state, tables, DISCOUNT, level, d + h)
+        curvature = abs(below + above - 2 * _log_likelihood(state, tables, DISCOUNT, level, d)) / (h * h)
+        d += (above - below) / (2 * h) / (curvature + 1)
+    d = min(max(min(d, 1 - d), 0.0) + 2 / math.sqrt(curvature + 1), 0.5)
+    return curvature * (d * (1 - d)) ** 2
 
 
 @compiled
@@ -58,6 +75,6 @@ def hyperparameter_curvatures(
     head = state.head[0]
     discount, theta = np.empty(head.n_levels), np.empty(head.n_levels)
     for level in range(1, head.n_levels + 1):
-        discount[level - 1] = _curvature(state, tables, DISCOUNT, level, state.levels[level].discount)
         theta[level - 1] = _curvature(state, tables, THETA, level, state.levels[level].theta)
+        discount[level - 1] = _discount_curvature(state, tables, level)
     return _curvature(state, counts, A, 0, head.a), _curvature(state, counts, B, 0, head.b), discount, theta
