@@ -26,7 +26,14 @@ SCRIPT = Path(__file__).with_name("tomotopy_fit.py")
 
 
 def fit_peer(
-    model: str, size: int, train: Corpus, priors: Mapping[str, float], seed: int, sweeps: int, seconds: float
+    model: str,
+    size: int,
+    train: Corpus,
+    priors: Mapping[str, float],
+    seed: int,
+    sweeps: int,
+    seconds: float,
+    version: str = "0.13.0",
 ) -> tuple[Topics, dict[str, float]]:
     """The final state, and the `sweeps` and CPU `seconds` that it took. The first limit reached ends the run.
 
@@ -39,8 +46,8 @@ def fit_peer(
     with tempfile.TemporaryDirectory() as folder:
         corpus, result = f"{folder}/corpus.npz", f"{folder}/result.npz"
         np.savez(corpus, words=train.words, offsets=train.offsets)
-        command = ["uv", "run", "--quiet", "--script", str(SCRIPT), corpus, json.dumps(settings), result]
-        subprocess.run(command, check=True)
+        command = ["uv", "run", "--quiet", "--with", f"tomotopy=={version}", "--script", str(SCRIPT)]
+        subprocess.run([*command, corpus, json.dumps(settings), result], check=True)
         with np.load(result) as arrays:
             cost = {name: arrays[name].item() for name in ("sweeps", "seconds")}
             return as_topics(arrays, len(train.vocabulary)), cost

@@ -1,8 +1,8 @@
 # /// script
 # requires-python = ">=3.11,<3.13"
-# dependencies = ["tomotopy==0.13.0", "numpy<2"]
+# dependencies = ["numpy<2"]
 # ///
-"""One fit by tomotopy: `uv run --script tomotopy_fit.py CORPUS.npz SETTINGS_JSON RESULT.npz`.
+"""One fit by tomotopy: `uv run --with tomotopy==0.13.0 --script tomotopy_fit.py CORPUS SETTINGS RESULT`.
 
 It has an environment of its own because tomotopy 0.13 needs NumPy 1. In 0.14.0, hLDA hardly opens a new
 branch, and its documents raise on `.path`.

@@ -1,0 +1,83 @@
+"""Whether chains find the right tree, and how well they mix."""
+
+from pathlib import Path
+from typing import Any
+
+import ihlda_ppl as ih
+from benchmarks import corpora
+from benchmarks.harness import BBC_WIDTH, Benchmark, bbc, seeds, timed
+from benchmarks.results import Result
+from ihlda_inference.moves import MOVES
+
+MOVE_SETS: dict[str, Any] = {"none": False, "exact": list(MOVES), "default": True}
+SIMULATED = {"alpha": 2, "gamma": 2, "a": 3, "b": 1, "discount": 0.3, "theta": 10}
+JUDGED = ("root_nu", "level_mass", "branch_weights", "alpha", "gamma", "a", "b")
+
+
+def has_planted_tree(fit: ih.Fit) -> bool:
+    """A word's prefix names its owner: `rb_` a branch, and `rbc_` a leaf of that branch.
+
+    Each planted leaf must be the main owner of the words of a topic at level 3 that holds 1% of the tokens,
+    and two such topics must be siblings exactly if their leaves are.
+    """
+    owners = fit.topic_word.T.groupby(lambda word: word.split("_")[0]).sum().T
+    leaves = {owner for owner in owners if len(owner) == 3}
+    topics = fit.topics[(fit.topics["level"] == 3) & (fit.topics["tokens"] >= 0.01 * fit.corpus.n_tokens)]
+    found = owners.loc[topics.index].idxmax(axis=1)
+    found = found[found.isin(leaves)]
+    families = {(topics["parent"][topic], leaf[:2]) for topic, leaf in found.items()}
+    n_branches = len({leaf[:2] for leaf in leaves})
+    return set(found) == leaves and len(families) == len({parent for parent, _ in families}) == n_branches
+
+
+def planted(data: Path, moves: str, tries: int, iterations: int = 2000) -> Result:
+    train, _ = corpora.load(data, "planted")
+    settings = {"width": 3, "init": "random", "chains": 1, "moves": MOVE_SETS[moves], "progress": False}
+    fits = (ih.fit(train, draws=iterations - 300, seed=seed, **settings) for seed in range(tries))
+    return {"failed seeds": [seed for seed, fit in enumerate(fits) if not has_planted_tree(fit)]}
+
+
+def simulated(data: Path, seed: int, iterations: int = 8000, thin: int = 5) -> Result:
+    corpus = ih.simulate(100, 50, 50, width=2, fixed=SIMULATED, seed=seed).corpus
+    settings = {"width": 2, "init": "random", "chains": 4, "stick_sampler": "slice", "progress": False}
+    fit, seconds = timed(lambda: ih.fit(corpus, warmup=1000, draws=iterations // thin, thin=thin, **settings))
+    summary = fit.diagnose().summary
+    summary = summary[summary.index.str.partition("[").get_level_values(0).isin(JUDGED)]
+    ess = summary[["ess_bulk", "ess_tail"]].min(axis=1)
+    return {
+        "worst R-hat": summary["r_hat"].max(),
+        "worst ESS": ess.min(),
+        "of": ess.idxmin(),
+        "seconds": seconds,
+    }
+
+
+def bbc_chain(data: Path, init: str, moves: str, iterations: int, seed: int = 0) -> Result:
+    train, heldout = bbc(data)
+    settings = {"width": BBC_WIDTH, "init": init, "chains": 1, "moves": MOVE_SETS[moves], "progress": False}
+    fit = ih.fit(train, warmup=iterations - 300, draws=300, seed=seed, **settings)
+    scores, ess = fit.evaluate(heldout), fit.diagnose().summary["ess_bulk"]
+    return {
+        "perplexity": scores["perplexity"],
+        "NMI": scores["top_branch_nmi"],
+        "worst ESS": ess.min(),
+        "median ESS": ess.median(),
+        "divergences": int(fit.trace.sample_stats["diverging"].sum()),
+    }
+
+
+BENCHMARKS = {
+    "planted": Benchmark(planted, [{"moves": "default", "tries": 20}, {"moves": "none", "tries": 5}]),
+    "simulated": Benchmark(simulated, seeds(10), cores=2),
+    "starts": Benchmark(
+        bbc_chain,
+        [
+            *({"init": "random", "moves": "default", "iterations": 1000} | seed for seed in seeds(3)),
+            {"init": "random", "moves": "exact", "iterations": 1000, "seed": 0},
+            *(
+                {"init": "clusters", "moves": moves, "iterations": 600, "seed": 0}
+                for moves in ("default", "none")
+            ),
+        ],
+    ),
+}

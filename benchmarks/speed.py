@@ -1,0 +1,151 @@
+"""Speed beside tomotopy, as ratios within one run. Rivals take turns, since a machine's pace drifts."""
+
+import subprocess
+import sys
+import tempfile
+import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import ihlda_ppl as ih
+from benchmarks.harness import BBC_WIDTH, Benchmark, bbc, perplexity_of, timed, timed_chain
+from benchmarks.peers import fit_peer
+from benchmarks.results import Result
+from benchmarks.scoring import perplexity
+from ihlda_inference.gibbs import sweep
+from ihlda_inference.state import State
+from ihlda_inference.storage import apply_step
+
+ROUNDS = 5
+FLAT_TOPICS = 37
+NO_LIMIT = 1e9
+VERSIONS = {"lda": "0.14.0", "ncrp": "0.13.0"}  # the faster LDA, and the hLDA that works
+
+
+def _warm_fit(train: ih.Corpus, chains: int = 1) -> ih.Fit:
+    return ih.fit(train, width=BBC_WIDTH, chains=chains, warmup=150, draws=1, progress=False)
+
+
+def _seconds_an_iteration(fit: ih.Fit, draws: int, **options: Any) -> float:
+    return timed(lambda: fit.resume(draws, progress=False, **options))[1] / draws
+
+
+def _seconds_a_sweep(state: State, sweeps: int = 5) -> float:
+    return float(
+        np.median([apply_step(state, lambda copy: timed(partial(sweep, copy)))[1][1] for _ in range(sweeps)])
+    )
+
+
+def _seconds_a_peer_sweep(model: str, size: int, train: ih.Corpus, sweeps: int) -> float:
+    return fit_peer(model, size, train, {}, 0, sweeps, NO_LIMIT, VERSIONS[model])[1]["seconds"] / sweeps
+
+
+def _ratio(above: Any, below: Any) -> str:
+    ratios = np.divide(above, below)
+    return f"{np.median(ratios):.2f} ({ratios.min():.2f} to {ratios.max():.2f})"
+
+
+def iteration(data: Path) -> Result:
+    """The iteration is all that `fit` does for a draw. The peers have their default priors."""
+    train, _ = bbc(data)
+    fit = _warm_fit(train)
+    whole, tokens, lda = np.transpose(
+        [
+            (
+                _seconds_an_iteration(fit, 60),
+                _seconds_a_sweep(fit.chains[0].state.latent),
+                _seconds_a_peer_sweep("lda", FLAT_TOPICS, train, 300),
+            )
+            for _ in range(ROUNDS)
+        ]
+    )
+    nested = _seconds_a_peer_sweep("ncrp", 3, train, 150)
+    return {
+        "ms an iteration": 1000 * np.median(whole),
+        "ms an LDA sweep": 1000 * np.median(lda),
+        "iteration / LDA": _ratio(whole, lda),
+        "tokens alone / LDA": _ratio(tokens, lda),
+        "hLDA / iteration": nested / _seconds_an_iteration(fit, 60),
+    }
+
+
+def to_perplexity(data: Path) -> Result:
+    """Against LDA's perplexity after 1,000 sweeps, on a small tree and on one that grows."""
+    train, heldout = bbc(data)
+    topics, cost = fit_peer("lda", FLAT_TOPICS, train, {}, 0, 1000, NO_LIMIT, VERSIONS["lda"])
+    goal = perplexity(topics, train, heldout)
+    result = {"LDA's perplexity": goal, "LDA's seconds": cost["seconds"]}
+    for name, spec in {"37 topics": ih.ModelSpec(3, BBC_WIDTH), "unbounded": ih.ModelSpec(6, None)}.items():
+        for chain, seconds in timed_chain(train, spec):
+            if chain.iteration % 5 == 0 and perplexity_of(chain, heldout) <= goal:
+                result[f"seconds, {name}"] = seconds
+                break
+    return result
+
+
+def many_topics(data: Path) -> Result:
+    train, _ = bbc(data)
+    small = _warm_fit(train).chains[0].state.latent
+    large = next(
+        chain for chain, _ in timed_chain(train, ih.ModelSpec(6, None)) if chain.z["occupied_topics"] >= 1000
+    )
+    times = np.transpose([(_seconds_a_sweep(large.latent), _seconds_a_sweep(small)) for _ in range(ROUNDS)])
+    return {"topics": int(large.z["occupied_topics"]), "sweep / sweep at 37 topics": _ratio(*times)}
+
+
+def many_tokens(data: Path) -> Result:
+    """Whole short fits of BBC and of ten copies of it. The memory is the peak of all arrays and objects."""
+    train, _ = bbc(data)
+    documents = [train.tokens(position) for position in range(len(train))]
+    seconds, memory = [], []
+    for copies in (1, 10):
+        corpus = ih.read_corpus(documents * copies)
+        fit = partial(ih.fit, corpus, width=BBC_WIDTH, chains=1, warmup=20, draws=20, progress=False)
+        fit()  # compiles
+        seconds.append(timed(fit)[1])
+        tracemalloc.start()
+        fit(warmup=2, draws=2)
+        memory.append(tracemalloc.get_traced_memory()[1])
+        tracemalloc.stop()
+    return {"time": seconds[1] / seconds[0], "memory": memory[1] / memory[0]}
+
+
+def two_chains(data: Path) -> Result:
+    fit = _warm_fit(bbc(data)[0], chains=2)
+    with ThreadPoolExecutor(1) as in_turn:
+        times = [
+            (_seconds_an_iteration(fit, 40, executor=in_turn), _seconds_an_iteration(fit, 40))
+            for _ in range(ROUNDS)
+        ]
+    return {"in turn / at once": _ratio(*np.transpose(times))}
+
+
+def second_fit(data: Path) -> Result:
+    with tempfile.TemporaryDirectory() as folder:
+        corpus = Path(folder) / "corpus.txt"
+        corpus.write_text("The striker scored a goal.\nBake the bread in the oven.\n" * 20, encoding="utf-8")
+        command = [
+            Path(sys.executable).with_name("ihlda"),
+            "fit",
+            corpus,
+            "--out",
+            f"{folder}/run",
+            "--force",
+        ]
+        fit = partial(subprocess.run, command, check=True, capture_output=True)
+        fit()
+        return {"seconds": timed(fit)[1]}
+
+
+BENCHMARKS = {
+    "iteration": Benchmark(iteration),
+    "to-perplexity": Benchmark(to_perplexity),
+    "many-topics": Benchmark(many_topics),
+    "many-tokens": Benchmark(many_tokens),
+    "two-chains": Benchmark(two_chains, cores=2),
+    "second-fit": Benchmark(second_fit, cores=2),
+}
