@@ -60,11 +60,17 @@ def mixed(small_fit, resample):
     draw = replace(draw, theta=[1.0] * 3, topics=[paths[corpus.vocabulary[word]] for word in corpus.words])
     draw = seat_words(spec, documents, draw, simulator.rng)[0]
 
-    kernel = ih.IhLDAKernel(spec, documents, stick_sampler="slice", moves=["sibling_swap"])
-    states = [kernel.start(ih.state_from_draw(spec, documents, draw))]
-    for _ in range(100):
-        states.append(kernel.advance(states[-1]))
-    history = concatenate(record_draw(state, small_fit.settings) for state in states[1:])
+    def after(iterations, seed, **sampler):
+        kernel = ih.IhLDAKernel(spec, documents, stick_sampler="slice", moves=["sibling_swap"], **sampler)
+        chain = kernel.start(ih.state_from_draw(spec, documents, draw, seed))
+        for _ in range(iterations):
+            chain = kernel.advance(chain)
+        return chain
+
+    # The sticks settle first. Each state is then two iterations from the true tree, too few to leave it.
+    draw = ih.draw_from_state(after(30, seed=0, token_sampler=None).latent)
+    states = [after(2, seed) for seed in range(100)]
+    history = concatenate(record_draw(state, small_fit.settings) for state in states)
     return resample(replace(small_fit, chains=[Chain(states[-1], history)]))
 
 

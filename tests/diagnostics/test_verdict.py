@@ -19,7 +19,7 @@ def says(lines, text):
 
 
 def test_a_real_run_on_an_easy_posterior_converges():
-    options = {"depth": 2, "width": 2, "chains": 2, "warmup": 20, "draws": 1200, "stick_sampler": "slice"}
+    options = {"depth": 2, "width": 2, "chains": 2, "warmup": 20, "draws": 3000, "stick_sampler": "slice"}
     diagnosis = ih.fit([["a", "b"], ["b"]], fixed={"alpha": 1.0}, progress=False, **options).diagnose()
     assert (diagnosis.verdict, diagnosis.advice) == ("converged", [])
     assert 0 < diagnosis.acceptance.loc["sibling_swap"].min() < 1

@@ -1,6 +1,5 @@
 """Each move alone leaves the posterior of a tiny corpus invariant, where it is often accepted."""
 
-import math
 from dataclasses import replace
 
 import numpy as np
@@ -12,20 +11,22 @@ from ihlda_inference.moves import MOVES, moves_due
 from ihlda_inference.moves.proposal import TreeMove
 from ihlda_models import Documents, ModelSpec
 
-FIXED = {"alpha": 3, "gamma": 2, "a": 3, "b": 2}
+FIXED = {"a": 6, "b": 6}
 # Levels differ in d and θ, so that a topic which changes level changes its seating's probability.
-TRUNCATED = ModelSpec(3, 2, fixed=FIXED | {"discount": [0.1, 0.8, 0.0], "theta": [0.5, 6, 0.2]})
-UNBOUNDED = ModelSpec(None, None, fixed=FIXED | {"discount": 0.3, "theta": 0.5})
+TRUNCATED = ModelSpec(
+    3, 2, fixed=FIXED | {"alpha": 8, "gamma": 2, "discount": [0.5, 0, 0.8], "theta": [8, 0.05, 6]}
+)
+UNBOUNDED = ModelSpec(None, None, fixed=FIXED | {"alpha": 1.5, "gamma": 0.7, "discount": 0.3, "theta": 0.5})
 DOCUMENTS = Documents(np.array([0, 0, 1]), np.array([0, 2, 3]), 2)
 REPEATS = 12
 
 
-def compare(move, spec, repeats=REPEATS):
+def compare(move, spec):
     """The failing rows, and the mean acceptance rate."""
     rates = []
 
     def step(state):
-        rates.extend(rate for _ in range(repeats) for rate in move(state).values())
+        rates.extend(rate for _ in range(REPEATS) for rate in move(state).values())
 
     rows = compare_with_posterior(step, spec, DOCUMENTS, chains=400, steps=2, reference_draws=3000)
     return failures(rows, false_alarm_rate=0.001), np.mean(rates)
@@ -39,12 +40,12 @@ def test_move_alone_keeps_the_posterior(name, spec):
     assert acceptance * REPEATS * getattr(MOVES[name], "attempts", 1) > 0.5  # accepted moves a step
 
 
-@pytest.mark.parametrize("factor", ["log_proposal", "log_words"])
 @pytest.mark.parametrize("name", [name for name, move in MOVES.items() if isinstance(move, TreeMove)])
-def test_a_dropped_factor_of_a_tree_move_is_caught(name, factor):
+def test_a_tree_move_that_ignores_the_words_is_caught(name):
+    """A dropped proposal ratio mostly harms the sticks: tests/checks/test_faults.py plants that."""
+
     def propose(state, counts):
-        proposal = MOVES[name].propose(state, counts)
-        return proposal if proposal.log_proposal == -math.inf else proposal._replace(**{factor: 0.0})
+        return MOVES[name].propose(state, counts)._replace(log_words=0.0)
 
     assert compare(replace(MOVES[name], propose=propose), TRUNCATED)[0]
 

@@ -23,7 +23,7 @@ HELD = Draw(
     topics=[],
     tables={},
 )
-CHAINS, SWEEPS = 2500, 6
+CHAINS, SWEEPS = 2500, 20
 
 
 def seating(draw):
@@ -59,11 +59,11 @@ def test_table_sizes_follow_the_posterior(step, posterior):
 @pytest.mark.parametrize(
     "old, new",
     [
-        ("_draw_table(state, cell, as_int(cell.shared), in_company, 0.0)", "0"),
+        ("_draw_table(state, cell, as_int(cell.shared), in_company, 0.0)", "as_int(cell.shared) - 1"),
         ("customers, state.nodes[top].discount)", "customers, 0.0)"),
     ],
-    ids=["the first table is always left", "the discount is ignored in joining"],
+    ids=["the last table is always left", "the discount is ignored in joining"],
 )
 def test_a_wrong_choice_of_table_is_caught(old, new, posterior):
-    faulty = _Copy([("restaurants", old, new)], compiled=False).load("ihlda_inference.gibbs")
+    faulty = _Copy([("restaurants", old, new)], compiled=True).load("ihlda_inference.gibbs")
     assert p_value(faulty.gibbs_step, posterior) < 0.001
