@@ -29,7 +29,7 @@ from ihlda_models.spec import ModelSpec, require_choice, require_count
 from ihlda_ppl.sampling.executors import require_executor
 from ihlda_ppl.sampling.limits import checked_spec
 from ihlda_ppl.staging import staged
-from ihlda_ppl.text import counted, printable
+from ihlda_ppl.text import counted, printable, strict_json
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -77,13 +77,7 @@ class CheckReport:
         return threshold(self.evidence.rows, self.false_alarm_rate)
 
     def to_json(self) -> str:
-        rows = [
-            {
-                key: None if isinstance(value, float) and not math.isfinite(value) else value
-                for key, value in asdict(row).items()
-            }
-            for row in self.evidence.rows
-        ]
+        rows = [strict_json(asdict(row)) for row in self.evidence.rows]
         summary = {
             "passed": self.passed,
             "false_alarm_rate": self.false_alarm_rate,

@@ -1,6 +1,8 @@
 """Users' words and numbers made fit to print. Errors use this, so its imports stay light."""
 
+import math
 import re
+from collections.abc import Mapping
 from typing import Any
 
 # Controls, line breaks, marks that reorder the text around them, and what XML or UTF-8 cannot hold.
@@ -32,6 +34,14 @@ def counted(n: int, noun: str) -> str:
 
 def percent(share: float) -> str:
     return "<0.1%" if 0 < share < 0.0005 else f"{share:.1%}"
+
+
+def strict_json(record: Mapping[Any, Any]) -> dict[str, Any]:
+    """JSON has no NaN and no infinity, so those become None."""
+    return {
+        str(key): None if isinstance(value, float) and not math.isfinite(value) else value
+        for key, value in record.items()
+    }
 
 
 def word_separator(words: list[str]) -> str:

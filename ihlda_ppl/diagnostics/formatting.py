@@ -14,7 +14,7 @@ from ihlda_models.spec import HYPERPARAMETERS
 from ihlda_ppl.diagnostics.mixing import least_ess
 from ihlda_ppl.diagnostics.quantities import STICKS, variable_of
 from ihlda_ppl.diagnostics.tracking import FEWEST_TOKENS
-from ihlda_ppl.text import counted
+from ihlda_ppl.text import counted, strict_json
 
 if TYPE_CHECKING:
     from ihlda_ppl.diagnostics.diagnosis import Diagnosis
@@ -54,13 +54,7 @@ def as_html(diagnosis: Diagnosis) -> str:
 
 
 def records(table: pd.DataFrame) -> dict[str, dict[str, Any]]:
-    def strict(value: Any) -> Any:
-        return None if isinstance(value, float) and not math.isfinite(value) else value
-
-    return {
-        str(name): {str(column): strict(value) for column, value in row.items()}
-        for name, row in table.to_dict("index").items()
-    }
+    return {str(name): strict_json(row) for name, row in table.to_dict("index").items()}
 
 
 def as_strings(table: pd.DataFrame) -> pd.DataFrame:

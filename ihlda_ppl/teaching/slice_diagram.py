@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 from ihlda_models.errors import InputError
 from ihlda_models.tree import Path, topic_id
-from ihlda_ppl.teaching.stick_diagram import branch_colour
+from ihlda_ppl.views.outline import branch_colour
 
 
 def plot_slice(

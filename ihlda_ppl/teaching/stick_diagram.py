@@ -15,16 +15,11 @@ from ihlda_models.draw import Draw
 from ihlda_models.errors import InputError
 from ihlda_models.tree import Path, topic_id, topic_path
 from ihlda_ppl.teaching.sticks import sticks_of
-from ihlda_ppl.views.outline import COLOURS, ROOT_COLOUR
+from ihlda_ppl.views.outline import branch_colour
 
 Tree: TypeAlias = Draw | Mapping[Any, float] | pd.Series
 HALF_HEIGHT = 0.4
 INCHES_PER_CHARACTER = 0.085
-
-
-def branch_colour(path: Path) -> str:
-    """As in `Fit.plot_tree`."""
-    return COLOURS[path[0] % len(COLOURS)] if path else ROOT_COLOUR
 
 
 def stick_layout(tree: Tree) -> pd.DataFrame:

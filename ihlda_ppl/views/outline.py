@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from ihlda_models.spec import require_count
-from ihlda_models.tree import topic_path
+from ihlda_models.tree import Path, topic_path
 from ihlda_ppl.metrics import MIN_TOKENS, parent_rows
 from ihlda_ppl.text import counted, percent, printable
 from ihlda_ppl.views.words import top_words
@@ -50,7 +50,7 @@ class Node:
 
     @property
     def colour(self) -> str:
-        return branch_colour(self.id)
+        return branch_colour(topic_path(self.id))
 
     @property
     def name(self) -> str:
@@ -125,8 +125,7 @@ def outline(
     return Outline(nodes[topics.index[0]], notes)
 
 
-def branch_colour(topic: str) -> str:
-    path = topic_path(topic)
+def branch_colour(path: Path) -> str:
     return COLOURS[path[0] % len(COLOURS)] if path else ROOT_COLOUR
 
 
