@@ -1,9 +1,10 @@
-"""Where a chain starts. Each document gets a path down the tree, and each token a random level of it."""
+"""Where a chain starts. Each document gets a path down the tree, and each token a level of it."""
 
 import threading
 import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
@@ -65,8 +66,8 @@ def state_from_features(
     state = empty_state(spec, documents, new_stream(int(rng.integers(2**63))), max_nodes)
     n_levels = state.head["n_levels"][0]  # an unbounded tree starts with the root's level alone
     set_hyperparameters(state, {name: np.ravel(value)[:n_levels] for name, value in hyperparameters.items()})
-    token_fractions = rng.random(len(documents.words))
-    return apply_step(state, lambda fresh: place_tokens(fresh, paths, token_fractions))[0]
+    steps = (_random_steps if features is None else steps_by_word)(documents, paths, rng)
+    return apply_step(state, lambda fresh: place_tokens(fresh, paths, steps))[0]
 
 
 def _starting_value(spec: ModelSpec, name: str, rng: np.random.Generator) -> float | tuple[float, ...]:
@@ -142,13 +143,46 @@ def _starting_width(spec: ModelSpec, level: int, n_documents: int) -> int:
     return min(width, n_documents, max(affordable, 2))
 
 
-def place_tokens(state: State, paths: list[Path], token_fractions: np.ndarray) -> None:
-    """Fills an empty state. A token goes that fraction of the way down its document's path."""
+def _random_steps(documents: Documents, paths: list[Path], rng: np.random.Generator) -> np.ndarray:
+    n_levels = np.repeat([len(path) + 1 for path in paths], np.diff(documents.offsets))
+    return (rng.random(len(n_levels)) * n_levels).astype(int)
+
+
+def steps_by_word(documents: Documents, paths: list[Path], rng: np.random.Generator) -> np.ndarray:
+    """Levels get as many tokens as by chance, but a node keeps the words that its children have in common.
+
+    From random levels, a chain takes hundreds of iterations to carry those words up.
+    """
+    document_of = np.repeat(np.arange(len(paths)), np.diff(documents.offsets))
+    turns = np.array(list(zip_longest(*paths, fillvalue=-1)))  # [step, document]
+    path_lengths, steps = np.array([len(path) for path in paths]), np.zeros(len(document_of), int)
+    pending = [(0, np.arange(len(steps)))]
+    while pending:
+        step, tokens = pending.pop()
+        steps_left = path_lengths[document_of[tokens]] - step
+        if steps_left.any():
+            children = turns[step, document_of[tokens]]
+            urge = rng.random(len(tokens)) * _excess(children, documents.words[tokens], documents.n_words)
+            passes = urge >= np.quantile(urge, np.mean(1 / (steps_left + 1)))
+            steps[tokens[passes]] += 1
+            pending += [(step + 1, tokens[passes & (children == child)]) for child in np.unique(children)]
+    return steps
+
+
+def _excess(children: np.ndarray, words: np.ndarray, n_words: int) -> np.ndarray:
+    """For each token, its word's frequency in its child over the least among the siblings."""
+    counts = sparse.coo_array((np.ones(len(words)), (children, words)), (children.max() + 1, n_words))
+    frequencies = (counts.toarray() + 0.5) / (counts.sum(axis=1)[:, None] + 0.5 * n_words)
+    return (frequencies / frequencies.min(axis=0))[children, words]
+
+
+def place_tokens(state: State, paths: list[Path], token_steps: np.ndarray) -> None:
+    """Fills an empty state. A token goes that many steps down its document's path."""
     refresh_tree(state)
     slots = represent_paths(state, sorted(set(paths)))
     for path, start, end in zip(paths, state.offsets[:-1], state.offsets[1:], strict=True):
         on_the_way = np.array([slots[path[:steps]] for steps in range(len(path) + 1)])
-        state.topics[start:end] = on_the_way[(token_fractions[start:end] * len(on_the_way)).astype(int)]
+        state.topics[start:end] = on_the_way[token_steps[start:end]]
     seat_all_tokens(state)
     fit_all_sticks(state, count_documents(state))
 

@@ -16,6 +16,7 @@ from ihlda_inference.hyperpriors import GAMMA, encode_priors, log_prior, prior_q
 from ihlda_inference.kernel import IhLDAKernel
 from ihlda_inference.nuts.mass import hyperparameter_curvatures
 from ihlda_inference.snapshot import take_snapshot
+from ihlda_inference.start import steps_by_word
 from ihlda_inference.storage import apply_step, copy_state
 from ihlda_inference.token_slice import slice_sweep
 from ihlda_models import Documents, Draw, InputError, ModelSpec, Simulator
@@ -38,6 +39,14 @@ def test_room_never_changes_the_draws():
     assert all(len(getattr(tight.latent, name)) > len(getattr(start, name)) for name in ("nodes", "levels"))
     for found, expected in zip(take_snapshot(tight.latent), take_snapshot(roomy.latent), strict=True):
         np.testing.assert_array_equal(found, expected)
+
+
+def test_the_cluster_start_keeps_shared_words_high():
+    """Word 0 is in every document, 1 and 2 mark the branches, and 3 to 6 the leaves."""
+    paths = [(branch, leaf) for branch in range(2) for leaf in range(2)]
+    words = np.repeat([[0, 1 + branch, 3 + 2 * branch + leaf] for branch, leaf in paths], 100)
+    steps = steps_by_word(Documents(words, np.arange(5) * 300, 7), paths, np.random.default_rng(0))
+    assert np.mean(steps == np.digitize(words, [1, 3])) > 0.95
 
 
 def test_a_large_truncated_tree_costs_what_it_occupies():
