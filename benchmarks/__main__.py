@@ -32,7 +32,8 @@ def main() -> None:
             except InputError as error:
                 parser.exit(2, f"error: {error}\n")
             rows.append(result.pop("settings") | result)
-        table = markdown.table(list(rows[0]), ([*map(_cell, row.values())] for row in rows))
+        columns = list(dict.fromkeys(column for row in rows for column in row))
+        table = markdown.table(columns, ([_cell(row.get(column)) for column in columns] for row in rows))
         print(f"{name}\n\n{table}\n", flush=True)
 
 

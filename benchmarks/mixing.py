@@ -17,20 +17,20 @@ JUDGED = ("root_nu", "level_mass", "branch_weights", "alpha", "gamma", "a", "b")
 def has_planted_tree(fit: ih.Fit) -> bool:
     """A word's prefix names its owner: `rb_` a branch, and `rbc_` a leaf of that branch.
 
-    Each planted leaf must be the main owner of the words of a topic at level 3 that holds 1% of the tokens,
-    and two such topics must be siblings exactly if their leaves are.
+    Each planted leaf must own most of the leaves' words in a topic at level 3 that holds 1% of the tokens,
+    and two such topics must be siblings exactly if their leaves are. Leaves inherit their ancestors' words.
     """
     owners = fit.topic_word.T.groupby(lambda word: word.split("_")[0]).sum().T
     leaves = {owner for owner in owners if len(owner) == 3}
     topics = fit.topics[(fit.topics["level"] == 3) & (fit.topics["tokens"] >= 0.01 * fit.corpus.n_tokens)]
-    found = owners.loc[topics.index].idxmax(axis=1)
-    found = found[found.isin(leaves)]
+    shares = owners.loc[topics.index, sorted(leaves)]
+    found = shares.idxmax(axis=1)[shares.max(axis=1) > shares.sum(axis=1) / 2]
     families = {(topics["parent"][topic], leaf[:2]) for topic, leaf in found.items()}
     n_branches = len({leaf[:2] for leaf in leaves})
     return set(found) == leaves and len(families) == len({parent for parent, _ in families}) == n_branches
 
 
-def planted(data: Path, moves: str, tries: int, iterations: int = 2000) -> Result:
+def planted(data: Path, moves: str, tries: int, iterations: int = 600) -> Result:
     train, _ = corpora.load(data, "planted")
     settings = {"width": 3, "init": "random", "chains": 1, "moves": MOVE_SETS[moves], "progress": False}
     fits = (ih.fit(train, draws=iterations - 300, seed=seed, **settings) for seed in range(tries))
@@ -67,7 +67,10 @@ def bbc_chain(data: Path, init: str, moves: str, iterations: int, seed: int = 0)
 
 
 BENCHMARKS = {
-    "planted": Benchmark(planted, [{"moves": "default", "tries": 20}, {"moves": "none", "tries": 5}]),
+    "planted": Benchmark(
+        planted,
+        [{"moves": "default", "tries": 20}, {"moves": "exact", "tries": 10}, {"moves": "none", "tries": 10}],
+    ),
     "simulated": Benchmark(simulated, seeds(10), cores=2),
     "starts": Benchmark(
         bbc_chain,

@@ -39,10 +39,10 @@ def unbounded_fit(data: Path, depth: int | None, iterations: int) -> Result:
     }
 
 
-def large_fit(data: Path, iterations: int) -> Result:
+def large_fit(data: Path, iterations: int, width: int | None = None) -> Result:
     corpus = ih.read_corpus(data / "wiki.jsonl.gz")
     settings = {"chains": 1, "warmup": iterations // 2, "draws": iterations // 2, "progress": False}
-    fit, seconds = timed(lambda: ih.fit(corpus, depth=6, width=None, **settings))
+    fit, seconds = timed(lambda: ih.fit(corpus, depth=6, width=width, **settings))
     return {
         "tokens": corpus.n_tokens,
         "words": len(corpus.vocabulary),
@@ -83,7 +83,7 @@ BENCHMARKS = {
     "unbounded": Benchmark(
         unbounded_fit, [{"depth": 6, "iterations": 300}, {"depth": None, "iterations": 500}]
     ),
-    "large": Benchmark(large_fit, [{"iterations": 20}]),
+    "large": Benchmark(large_fit, [{"iterations": 60}, {"iterations": 10, "width": 10}]),
     "samplers": Benchmark(
         token_samplers,
         [
