@@ -46,7 +46,7 @@ def calibration(ranks: Mapping[str, list[int]], draws: int, threshold: float) ->
         axes.fill_between(points, low, high, color=BAND)
         axes.axhline(0, color="grey", linewidth=0.5)
         axes.plot(points, line, marker=".", color=GOOD if np.all((least <= found) & (found <= most)) else BAD)
-        axes.set_title(name, fontsize=9)
+        axes.set_title(name, fontsize=8)
         axes.tick_params(labelsize=7)
     figure.suptitle(f"Simulation-based calibration: {replicates} replicates, {draws} draws each")
     figure.supxlabel("fractional rank of the true value", fontsize=10)
