@@ -29,6 +29,7 @@ def demo(
         result = fit(
             corpus,
             width=(6, 3),
+            moves=["sibling_swap"],  # the others are slow to compile, and gain little on real text
             warmup=warmup,
             draws=draws,
             seed=seed,
