@@ -8,9 +8,19 @@ from benchmarks import corpora
 from benchmarks.harness import BBC_WIDTH, Benchmark, bbc, seeds, timed
 from benchmarks.results import Result
 from ihlda_inference.moves import MOVES
+from ihlda_ppl.diagnostics.mixing import least_ess
 
 MOVE_SETS: dict[str, Any] = {"none": False, "exact": list(MOVES), "default": True}
 SIMULATED = {"alpha": 2, "gamma": 2, "a": 3, "b": 1, "discount": 0.3, "theta": 10}
+TWO_MINUTES: dict[str, dict[str, Any]] = {
+    "default": {"warmup": 160, "draws": 1300},
+    "without hamiltonian": {
+        "warmup": 1000,
+        "draws": 1500,
+        "thin": 10,
+        "moves": [*MOVES, "regroup", "restart"],
+    },
+}
 JUDGED = ("root_nu", "level_mass", "branch_weights", "alpha", "gamma", "a", "b")
 
 
@@ -37,16 +47,17 @@ def planted(data: Path, moves: str, tries: int, iterations: int = 600) -> Result
     return {"failed seeds": [seed for seed, fit in enumerate(fits) if not has_planted_tree(fit)]}
 
 
-def simulated(data: Path, seed: int, iterations: int = 8000, thin: int = 5) -> Result:
+def simulated(data: Path, seed: int, moves: str) -> Result:
     corpus = ih.simulate(100, 50, 50, width=2, fixed=SIMULATED, seed=seed).corpus
     settings = {"width": 2, "init": "random", "chains": 4, "stick_sampler": "slice", "progress": False}
-    fit, seconds = timed(lambda: ih.fit(corpus, warmup=1000, draws=iterations // thin, thin=thin, **settings))
+    fit, seconds = timed(lambda: ih.fit(corpus, **TWO_MINUTES[moves], **settings))
     summary = fit.diagnose().summary
     summary = summary[summary.index.str.partition("[").get_level_values(0).isin(JUDGED)]
-    ess = summary[["ess_bulk", "ess_tail"]].min(axis=1)
+    ess = least_ess(summary)
     return {
         "worst R-hat": summary["r_hat"].max(),
         "worst ESS": ess.min(),
+        "median ESS": ess.median(),
         "of": ess.idxmin(),
         "seconds": seconds,
     }
@@ -71,7 +82,9 @@ BENCHMARKS = {
         planted,
         [{"moves": "default", "tries": 20}, {"moves": "exact", "tries": 10}, {"moves": "none", "tries": 10}],
     ),
-    "simulated": Benchmark(simulated, seeds(10), cores=2),
+    "simulated": Benchmark(
+        simulated, [seed | {"moves": moves} for moves in TWO_MINUTES for seed in seeds(10)], cores=2
+    ),
     "starts": Benchmark(
         bbc_chain,
         [

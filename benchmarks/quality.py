@@ -24,10 +24,18 @@ def default_fit(data: Path, seed: int) -> Result:
     }
 
 
+def _timed_fit(
+    corpus: ih.Corpus, iterations: int, depth: int | None, width: int | None
+) -> tuple[ih.Fit, float]:
+    half = iterations // 2
+    return timed(
+        lambda: ih.fit(corpus, depth=depth, width=width, chains=1, warmup=half, draws=half, progress=False)
+    )
+
+
 def unbounded_fit(data: Path, depth: int | None, iterations: int) -> Result:
     train, heldout = bbc(data)
-    settings = {"chains": 1, "warmup": iterations // 2, "draws": iterations // 2, "progress": False}
-    fit, seconds = timed(lambda: ih.fit(train, depth=depth, width=None, **settings))
+    fit, seconds = _timed_fit(train, iterations, depth, None)
     scores, posterior = fit.evaluate(heldout), fit.trace.posterior
     return {
         "perplexity": scores["perplexity"],
@@ -41,8 +49,7 @@ def unbounded_fit(data: Path, depth: int | None, iterations: int) -> Result:
 
 def large_fit(data: Path, iterations: int, width: int | None = None) -> Result:
     corpus = ih.read_corpus(data / "wiki.jsonl.gz")
-    settings = {"chains": 1, "warmup": iterations // 2, "draws": iterations // 2, "progress": False}
-    fit, seconds = timed(lambda: ih.fit(corpus, depth=6, width=width, **settings))
+    fit, seconds = _timed_fit(corpus, iterations, 6, width)
     return {
         "tokens": corpus.n_tokens,
         "words": len(corpus.vocabulary),

@@ -76,7 +76,7 @@ def fit(
         init: "clusters" starts from k-means of the documents, "random" from random paths.
         token_sampler: "gibbs", or "slice" for the poster's.
         stick_sampler: "nuts", "slice", or "auto": NUTS for a truncated tree of at most 200 nodes.
-        moves: `True` for all moves on the tree, `False` for none, or a list of names and steps of your own.
+        moves: `True` for the moves that suit the corpus, `False` for none, or a list of names and steps.
         holdout: A share of the tokens to set aside for `Fit.evaluate`.
         keep_assignments: Keep each draw's topic of each token, for `Fit.assignments`.
         log_likelihood: Add each token's log-likelihood at each draw to the trace.
@@ -107,9 +107,7 @@ def fit(
     if holdout is not None and (holdout := require_positive("holdout", holdout)) >= 1:
         raise InputError(f"holdout must be a share of the tokens, below 1; got {holdout:g}")
     _require_runnable(spec, settings, 0, checkpoint_seconds, executor)
-    # The kernel settles "auto" and True, so that the run records its choices.
-    kernel = make_kernel(spec, settings, model)
-    settings = replace(settings, stick_sampler=str(kernel.stick_sampler), moves=tuple(kernel.moves))
+    make_kernel(spec, settings, model)  # refuses bad arguments before a long read
 
     with nullcontext() if out is None else RunWriter(out, force) as writer:
         corpus, heldout = read_corpus(corpus() if callable(corpus) else corpus), None
@@ -119,6 +117,9 @@ def fit(
             report_corpus(corpus)
         if holdout is not None:
             corpus, heldout = corpus.split(holdout, settings.seed)
+        # The kernel settles "auto" and True, so that the run records its choices.
+        kernel = make_kernel(spec, settings, model, documents_of(corpus))
+        settings = replace(settings, stick_sampler=str(kernel.stick_sampler), moves=tuple(kernel.moves))
         unstarted = Fit(corpus, heldout, spec, settings, [], model, holdout=holdout)
         return complete(unstarted, writer, checkpoint_seconds, executor, progress)
 

@@ -11,7 +11,8 @@ from numpyro.infer.mcmc import MCMCKernel
 
 from ihlda_inference.gibbs import gibbs_step
 from ihlda_inference.hyperpriors import priors_without_compiled_form, require_compiled_priors
-from ihlda_inference.moves import MOVES, moves_due
+from ihlda_inference.moves import ALL_MOVES, HAMILTONIAN, MOVES, moves_due
+from ihlda_inference.moves.hamiltonian.limits import is_worthwhile, obstacle
 from ihlda_inference.nuts.program import Model
 from ihlda_inference.nuts.step import NutsStep
 from ihlda_inference.nuts.tuning import Tuning
@@ -24,10 +25,13 @@ from ihlda_inference.stream import new_stream
 from ihlda_inference.summary import MODEST_TREE, is_modest, summarise
 from ihlda_inference.token_slice import slice_sweep
 from ihlda_inference.warmup import (
-    LEAST_SETTLING_TO_REGROUP,
+    HEURISTICS,
+    LEAST_SETTLING_FOR_RIVALS,
     REGROUP,
+    RESTART,
     hold_concentrations,
     regroup,
+    restart,
     settling_iterations,
 )
 from ihlda_models.collapsed import collapsed_model
@@ -60,8 +64,8 @@ class IhLDAKernel(MCMCKernel):
     """An exact sampler of the ihLDA posterior. See `eager` for its use under `numpyro.infer.MCMC`.
 
     Each sampler and move is a name, a `Step` of your own, or `None` to leave those variables alone.
-    `moves=True` takes all of `MOVES`, unless there is a `model`: a variant of `collapsed_model`, with the
-    same arguments, that changes the prior of the sticks or the hyperparameters.
+    `moves=True` takes the moves that suit the corpus, and none if there is a `model`: a variant of
+    `collapsed_model`, with the same arguments, that changes the prior of the sticks or the hyperparameters.
     """
 
     def __init__(
@@ -84,7 +88,7 @@ class IhLDAKernel(MCMCKernel):
         self.model = model or collapsed_model
         self.stick_sampler = _choose_stick_sampler(spec, stick_sampler, model)
         self.nuts = NutsStep(spec, model) if self.stick_sampler == "nuts" else None
-        self.moves = _choose_moves(moves, model, init)
+        self.moves = _choose_moves(spec, documents, moves, model, init)
         self._token_steps = _look_up("token_sampler", token_sampler, TOKEN_SAMPLERS)
         self._stick_steps = (
             [] if self.nuts else _look_up("stick_sampler", self.stick_sampler, {"slice": slice_sticks})
@@ -111,16 +115,18 @@ class IhLDAKernel(MCMCKernel):
     def advance(self, chain: ChainState) -> ChainState:
         """One iteration. The argument is left as it was."""
         settling = settling_iterations(chain.warmup)
-        if REGROUP in self.moves and chain.iteration == settling >= LEAST_SETTLING_TO_REGROUP:
-            chain = chain._replace(
-                latent=regroup(self.spec, chain.latent, partial(self._settle, chain.warmup))
-            )
+        if chain.iteration == settling >= LEAST_SETTLING_FOR_RIVALS:
+            for name, contest in ((REGROUP, regroup), (RESTART, restart)):
+                if name in self.moves:
+                    winner = contest(self.spec, chain.latent, partial(self._settle, chain.warmup))
+                    chain = chain._replace(latent=winner)
         return apply_step(chain.latent, partial(self._iterate, chain))[1]
 
     def _iterate(self, chain: ChainState, state: State) -> ChainState:
         stats = dict(chain.stats)  # a move that is not due keeps its last acceptance rate
         tuning, extra = chain.tuning, chain.extra
-        moves = moves_due([move for move in self.moves if move != REGROUP], chain.iteration, len(state.words))
+        exact = [move for move in self.moves if move not in HEURISTICS]
+        moves = moves_due(exact, chain.iteration, len(state.words))
         for step in (*self._token_steps, *moves, *self._stick_steps):
             stats.update(step(state) or {})
         if self.nuts:
@@ -183,9 +189,17 @@ def _look_up(argument: str, choice: str | Step | None, named: Mapping[str, Step]
     return [named[choice]]
 
 
-def _choose_moves(moves: bool | Sequence[str | Step], model: Model | None, init: str) -> list[str | Step]:
+def _choose_moves(
+    spec: ModelSpec,
+    documents: Documents | None,
+    moves: bool | Sequence[str | Step],
+    model: Model | None,
+    init: str,
+) -> list[str | Step]:
     if isinstance(moves, bool):
-        return [*MOVES, *[REGROUP] * (init == "random")] if moves and model is None else []
+        small, random = is_worthwhile(spec, documents), init == "random"
+        extras = {HAMILTONIAN: small, REGROUP: random, RESTART: small and random}
+        return [*MOVES, *filter(extras.get, extras)] if moves and model is None else []
     if not isinstance(moves, list | tuple):
         raise InputError(f"moves must be True, False or a list of names and steps; got {moves!r}")
     if model is not None and any(isinstance(move, str) for move in moves):
@@ -194,7 +208,9 @@ def _choose_moves(moves: bool | Sequence[str | Step], model: Model | None, init:
         )
     for move in moves:
         if not callable(move):
-            require_choice("a move", move, [*MOVES, REGROUP])
+            require_choice("a move", move, [*ALL_MOVES, *HEURISTICS])
+    if HAMILTONIAN in moves and (needed := obstacle(spec, documents)):
+        raise InputError(f"the move {HAMILTONIAN!r} needs {needed}")
     return list(moves)
 
 

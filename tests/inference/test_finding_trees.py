@@ -5,6 +5,8 @@ import pytest
 
 import ihlda_ppl as ih
 from ihlda_inference.moves import MOVES
+from ihlda_inference.warmup import restart
+from ihlda_ppl.result import documents_of
 
 BRANCHES, LEAVES, SEEDS = "ab", "xyz", range(4)
 
@@ -44,3 +46,23 @@ def test_exact_moves_repair_what_token_moves_cannot(planted):
 
 def test_regrouping_repairs_it_alone(planted):
     assert successes(planted, False, 100) < successes(planted, ["regroup"], 100) == len(SEEDS)
+
+
+def test_restarting_keeps_whichever_state_predicts_best(planted):
+    kernel = ih.IhLDAKernel(
+        ih.ModelSpec(3, (2, 3)), documents_of(planted), init="random", stick_sampler="slice"
+    )
+    fresh = kernel.first_state(np.random.SeedSequence(0)).latent
+    good = ih.fit(
+        planted,
+        width=(2, 3),
+        chains=1,
+        warmup=100,
+        draws=1,
+        moves=False,
+        stick_sampler="slice",
+        progress=False,
+    )
+    settled = good.chains[0].state.latent
+    assert np.array_equal(restart(kernel.spec, fresh, lambda rival: settled).topics, settled.topics)
+    assert np.array_equal(restart(kernel.spec, settled, lambda rival: rival).topics, settled.topics)

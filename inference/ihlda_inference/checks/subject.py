@@ -8,7 +8,8 @@ from uuid import uuid4
 
 from ihlda_inference.checks.running import Kernel, Sampler
 from ihlda_inference.kernel import TOKEN_SAMPLERS, IhLDAKernel
-from ihlda_inference.moves import MOVES
+from ihlda_inference.moves import ALL_MOVES, HAMILTONIAN
+from ihlda_inference.moves.hamiltonian.limits import may_be_default
 from ihlda_inference.steps import Step
 from ihlda_models.errors import InputError
 from ihlda_models.spec import ModelSpec
@@ -58,10 +59,14 @@ class Subject:
 
     @property
     def move_parts(self) -> list[Part]:
+        """With the defaults, also the move that they keep for larger corpora than those of the checks."""
+        moves = [] if self.make_kernel else list(self.kernel.moves)
+        if moves and self.moves is True and may_be_default(self.spec):
+            moves.append(HAMILTONIAN)
         return [
-            Part(move, MOVES[move], True) if isinstance(move, str) else Part(step_name(move), move, False)
-            for move in ([] if self.make_kernel else self.kernel.moves)
-            if callable(move) or move in MOVES  # the others act in warm-up only
+            Part(move, ALL_MOVES[move], True) if isinstance(move, str) else Part(step_name(move), move, False)
+            for move in moves
+            if callable(move) or move in ALL_MOVES  # the others act in warm-up only
         ]
 
     @property

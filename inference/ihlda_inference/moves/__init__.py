@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from ihlda_inference.moves.document_exchange import exchange_in_documents
+from ihlda_inference.moves.hamiltonian.step import hamiltonian_move
 from ihlda_inference.moves.proposal import TreeMove
 from ihlda_inference.moves.sibling_swap import swap_siblings
 from ihlda_inference.moves.split_merge import propose_split_or_merge
@@ -17,8 +18,11 @@ MOVES: dict[str, Step] = {
     "document_exchange": exchange_in_documents,
     "sibling_swap": swap_siblings,
 }
+"""The moves that suit every tree and corpus."""
+HAMILTONIAN = "hamiltonian"
+ALL_MOVES = MOVES | {HAMILTONIAN: hamiltonian_move}
 
-CHEAP_MOVES = ("sibling_swap",)
+EVERY_ITERATION = ("sibling_swap", HAMILTONIAN)
 SMALL_CORPUS = 40_000  # tokens
 LONGEST_PERIOD = 30
 
@@ -30,7 +34,7 @@ def moves_due(moves: Sequence[str | Step], iteration: int, n_tokens: int) -> lis
     """
     period = min(max(n_tokens**2 // SMALL_CORPUS**2, 1), LONGEST_PERIOD)
     return [
-        MOVES[move] if isinstance(move, str) else move
+        ALL_MOVES[move] if isinstance(move, str) else move
         for turn, move in enumerate(moves)
-        if callable(move) or move in CHEAP_MOVES or iteration == 0 or (iteration + turn) % period == 0
+        if callable(move) or move in EVERY_ITERATION or iteration == 0 or (iteration + turn) % period == 0
     ]

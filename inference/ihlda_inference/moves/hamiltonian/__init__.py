@@ -1,0 +1,1 @@
+"""Hamiltonian Monte Carlo with the tokens' topics summed out, for small corpora on truncated trees."""
