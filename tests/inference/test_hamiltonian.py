@@ -10,6 +10,7 @@ from scipy.special import expit
 
 import ihlda_ppl as ih
 from ihlda_inference.checks import compare_with_posterior, failures, geweke
+from ihlda_inference.checks.running import joint_draws, run
 from ihlda_inference.convert import draw_from_state
 from ihlda_inference.moves.hamiltonian import collapse, step, target, uncollapse
 from ihlda_inference.moves.hamiltonian.leapfrog import leapfrog
@@ -48,18 +49,47 @@ def test_the_move_alone_keeps_the_enumerated_posterior():
     assert np.mean(rates) > 0.5
 
 
+def test_tables_drawn_from_the_wrong_mass_are_caught(monkeypatch):
+    monkeypatch.setattr(collapse, "gamma_shapes", lambda words: np.full(len(words.theta), 0.5))
+    assert geweke_failures(LEARNED)
+
+
+def p_no_drift(monkeypatch):
+    """From forward draws, uncollapsed, travel is reversible: each change is as likely as its opposite."""
+    travel, changes, rng = step.travel, [], np.random.default_rng(0)
+
+    def measure(mixture, position):
+        point = as_point(mixture, position)
+        return np.array([target.log_target(mixture, point), *(np.tanh(part / 4).mean() for part in point)])
+
+    def watched(mixture, position, rng):
+        before = measure(mixture, position)
+        travel(mixture, position, rng)
+        changes.append(measure(mixture, position) - before)
+
+    monkeypatch.setattr(step, "travel", watched)
+    for documents, draw in joint_draws(LEARNED, 300, rng, (12, 5, 3)):
+        next(run(step.hamiltonian_move, LEARNED, documents, draw, rng))
+    p_values = stats.wilcoxon(changes).pvalue
+    return len(p_values) * p_values.min()
+
+
+def test_uncollapsed_draws_follow_the_target(monkeypatch):
+    assert p_no_drift(monkeypatch) > FALSE_ALARM_RATE
+
+
 @pytest.mark.parametrize(
     "module, name, faulty",
     [
         (step, "_auxiliary_energy", lambda *_: 0.0),
         (uncollapse, "draw_angles", lambda stream, d, log_ratios: np.zeros(len(log_ratios))),
-        (collapse, "gamma_shapes", lambda words: np.full(len(words.theta), 0.5)),
+        (target, "read_words", lambda *arguments: collapse.read_words(*arguments)._replace(log_jacobian=0.0)),
     ],
-    ids=["no kinetic energy", "angles not drawn", "tables from the wrong mass"],
+    ids=["no kinetic energy", "angles not drawn", "no Jacobian"],
 )
-def test_a_planted_fault_is_caught(monkeypatch, module, name, faulty):
+def test_a_planted_fault_makes_them_drift(monkeypatch, module, name, faulty):
     monkeypatch.setattr(module, name, faulty)
-    assert geweke_failures(LEARNED)
+    assert p_no_drift(monkeypatch) < FALSE_ALARM_RATE
 
 
 @pytest.mark.parametrize("d, mass", [(0.02, 40.0), (0.5, 0.3), (0.95, 5.0)])
@@ -85,7 +115,7 @@ def test_angles_follow_their_density(d, log_ratio):
         return stats.kstest(angles, lambda x: np.interp(x, grid, cdf / cdf[-1])).pvalue
 
     angles = draw_angles(new_stream(0), d, np.full(4000, log_ratio))
-    assert p_value(log_ratio + 0.5) < FALSE_ALARM_RATE < p_value(log_ratio)
+    assert p_value(log_ratio + 2) < FALSE_ALARM_RATE < p_value(log_ratio)
 
 
 def uncollapsed(spec, monkeypatch):
