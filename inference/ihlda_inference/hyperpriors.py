@@ -60,7 +60,8 @@ def require_compiled_priors(spec: ModelSpec) -> None:
 def prior_quantiles(spec: ModelSpec, name: str) -> np.ndarray:
     """Sorted draws from a learned hyperparameter's prior, the same at every call."""
     if name in priors_without_compiled_form(spec):
-        return np.sort(np.asarray(spec.prior(name).sample(jax.random.key(0), (N_QUANTILES,)), float))
+        with jax.enable_x64(True):
+            return np.sort(np.asarray(spec.prior(name).sample(jax.random.key(0), (N_QUANTILES,)), float))
     return np.sort(_draw_many(new_stream(0), encode_priors(spec), HYPERPARAMETERS.index(name)))
 
 

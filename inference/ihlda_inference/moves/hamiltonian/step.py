@@ -67,10 +67,12 @@ def hamiltonian_move(state: State) -> dict[str, float]:
     rng, position = np.random.default_rng(draw_seed(state.stream)), np.empty(dimensions(mixture))
     point, acceptance = as_point(mixture, position), 0.0
     read_parameters(state, mixture, slots, point)
+    if not in_range(point):
+        return {"accept_hamiltonian": acceptance}
     topic_of_slot = np.zeros(len(state.nodes), int)
     topic_of_slot[slots] = np.arange(len(slots))
-    if in_range(point) and draw_words(state, mixture, topic_of_slot, point, rng):
-        draw_documents(state, mixture, topic_of_slot[state.topics], point, rng)
+    draw_documents(state, mixture, topic_of_slot[state.topics], point, rng)
+    if draw_words(state, mixture, topic_of_slot, point, rng):
         acceptance = travel(mixture, position, rng)
         write_parameters(state, mixture, slots, point)
         draw_tokens(state, mixture, slots, point, rng)
