@@ -14,7 +14,7 @@ from ihlda_inference.checks.running import joint_draws, run
 from ihlda_inference.convert import draw_from_state
 from ihlda_inference.moves.hamiltonian import collapse, step, target, uncollapse
 from ihlda_inference.moves.hamiltonian.leapfrog import leapfrog
-from ihlda_inference.moves.hamiltonian.mixture import as_point
+from ihlda_inference.moves.hamiltonian.mixture import Point, as_point
 from ihlda_inference.moves.hamiltonian.stable import draw_angles, draw_tilted_stable
 from ihlda_inference.moves.hamiltonian.workspace import new_workspace
 from ihlda_inference.start import start_state
@@ -55,14 +55,22 @@ def test_tables_drawn_from_the_wrong_mass_are_caught(monkeypatch):
 
 
 def p_no_drift(monkeypatch):
-    """From forward draws, uncollapsed, travel is reversible: each change is as likely as its opposite."""
-    travel, changes, rng = step.travel, [], np.random.default_rng(0)
+    """Uncollapsed forward draws follow the target. So its slopes there have mean 0, and, since travel is
+    reversible, each change is as likely as its opposite."""
+    travel, changes, slopes, rng = step.travel, [], [], np.random.default_rng(0)
+
+    def slope(mixture, position, part):
+        shift = np.zeros(len(position))
+        as_point(mixture, shift)[part][:] = 1e-5
+        above, below = (target.log_target(mixture, as_point(mixture, position + s)) for s in (shift, -shift))
+        return (above - below) / 2e-5
 
     def measure(mixture, position):
         point = as_point(mixture, position)
         return np.array([target.log_target(mixture, point), *(np.tanh(part / 4).mean() for part in point)])
 
     def watched(mixture, position, rng):
+        slopes.append([slope(mixture, position, part) for part in range(len(Point._fields))])
         before = measure(mixture, position)
         travel(mixture, position, rng)
         changes.append(measure(mixture, position) - before)
@@ -70,7 +78,7 @@ def p_no_drift(monkeypatch):
     monkeypatch.setattr(step, "travel", watched)
     for documents, draw in joint_draws(LEARNED, 300, rng, (12, 5, 3)):
         next(run(step.hamiltonian_move, LEARNED, documents, draw, rng))
-    p_values = stats.wilcoxon(changes).pvalue
+    p_values = np.append(stats.wilcoxon(changes).pvalue, stats.ttest_1samp(slopes, 0).pvalue)
     return len(p_values) * p_values.min()
 
 
