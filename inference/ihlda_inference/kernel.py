@@ -15,7 +15,7 @@ from ihlda_inference.moves import ALL_MOVES, HAMILTONIAN, MOVES, moves_due
 from ihlda_inference.moves.hamiltonian.limits import is_worthwhile, obstacle
 from ihlda_inference.nuts.program import Model
 from ihlda_inference.nuts.step import NutsStep
-from ihlda_inference.nuts.tuning import Tuning
+from ihlda_inference.nuts.tuning import CAUTIOUS_STEP_SIZE, Tuning
 from ihlda_inference.start import STARTS, start_state
 from ihlda_inference.state import State
 from ihlda_inference.steps import Step
@@ -87,8 +87,9 @@ class IhLDAKernel(MCMCKernel):
         self.max_nodes = require_count("max_nodes", max_nodes)
         self.model = model or collapsed_model
         self.stick_sampler = _choose_stick_sampler(spec, stick_sampler, model)
-        self.nuts = NutsStep(spec, model) if self.stick_sampler == "nuts" else None
         self.moves = _choose_moves(spec, documents, moves, model, init)
+        largest_step = CAUTIOUS_STEP_SIZE if HAMILTONIAN in self.moves else 1.0
+        self.nuts = NutsStep(spec, model, largest_step) if self.stick_sampler == "nuts" else None
         self._token_steps = _look_up("token_sampler", token_sampler, TOKEN_SAMPLERS)
         self._stick_steps = (
             [] if self.nuts else _look_up("stick_sampler", self.stick_sampler, {"slice": slice_sticks})

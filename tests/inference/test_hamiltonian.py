@@ -232,3 +232,11 @@ def test_a_fit_records_it_holds_what_is_fixed_and_resumes_as_one_run(tmp_path):
     assert whole.trace.sample_stats["accept_hamiltonian"].mean() > 0.3
     latent = whole.chains[0].state.latent
     assert (latent.head["a"][0], *latent.levels["theta"][1:4]) == (3, 10, 10, 10)
+
+
+def test_nuts_survives_it():
+    truth = {"alpha": 2, "gamma": 2, "a": 3, "b": 1, "discount": 0.3, "theta": 10}
+    words = ih.simulate(100, 50, 50, width=2, fixed=truth).corpus
+    statistics = ih.fit(words, width=2, chains=1, warmup=100, draws=150, progress=False).trace.sample_stats
+    assert "accept_hamiltonian" in statistics
+    assert statistics["diverging"].mean() < 0.01

@@ -30,7 +30,8 @@ def _shared_program(model: Model, widths: tuple[int, ...], scaling: str, fixed: 
 class NutsStep:
     """Updates all sticks and hyperparameters of a truncated tree at once."""
 
-    def __init__(self, spec: ModelSpec, model: Model | None = None) -> None:
+    def __init__(self, spec: ModelSpec, model: Model | None = None, largest_step: float = 1.0) -> None:
+        self.largest_step = largest_step
         self.spec, self.is_variant = spec, model is not None
         if model is None:  # so that fits of one specification compile once
             settings = tuple(spec.fixed.items()), tuple(spec.priors.items())
@@ -82,8 +83,9 @@ class NutsStep:
             values[name] = state.nodes[_field(name)][slots[nodes]].reshape(shape)
         values = {name: values[name] for name in self.latent_sites}
         centred, variances = self._geometry(state, slots, documents, tables, tuning)
+        step_size = min(tuning.step_size, self.largest_step)
         values, (acceptance, diverging, n_steps) = self.program.transition(
-            values, centred, variances, counts, tuning.step_size, draw_seed(state.stream)
+            values, centred, variances, counts, step_size, draw_seed(state.stream)
         )
 
         set_hyperparameters(state, values)
@@ -94,7 +96,7 @@ class NutsStep:
             "acceptance_rate": acceptance,
             "diverging": diverging,
             "n_steps": n_steps,
-            "step_size": tuning.step_size,
+            "step_size": step_size,
         }
         if warmup_left > 0:
             reference = {name: value.tolist() for name, value in get_hyperparameters(state).items()}

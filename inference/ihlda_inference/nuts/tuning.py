@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 TARGET_ACCEPTANCE = 0.85
 FIRST_STEP_SIZE = 0.3
+CAUTIOUS_STEP_SIZE = 0.15
+"""For chains that the Hamiltonian move carries to states far from those of warm-up."""
 
 
 class Tuning(NamedTuple):
