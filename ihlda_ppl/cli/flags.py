@@ -54,7 +54,7 @@ class SamplerFlags:
     stick_sampler: str = _flag(
         "auto", "nuts, slice, or auto: NUTS for a truncated tree of at most 200 nodes."
     )
-    moves: str = _flag("all", "Moves on the tree: all, none, or names separated by commas.")
+    moves: str = _flag("all", "Moves: all (that suit the corpus), none, or names separated by commas.")
 
     def keywords(self) -> dict[str, Any]:
         names = [name.strip() for name in self.moves.split(",")]

@@ -9,7 +9,7 @@ from ihlda_models.spec import ModelSpec
 
 LARGEST_PRODUCT, LARGEST_DEFAULT_PRODUCT = 20_000_000, 100_000  # documents × words × topics
 MOST_TOKENS_OF_A_WORD = 3000  # reseating holds a table of this number squared
-FEWEST_DEFAULT_TOKENS = 2500  # on fewer, sweeps are cheap and mix well
+FEWEST_DEFAULT_TOKENS = 2500  # on fewer, the move's fixed costs would buy many sweeps
 MOST_DEFAULT_TOPICS = 15
 
 

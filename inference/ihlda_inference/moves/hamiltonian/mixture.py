@@ -64,14 +64,19 @@ def as_point(mixture: Mixture, vector: np.ndarray) -> Point:
     )
 
 
+def count_by_document(state: State, kinds: np.ndarray, n_kinds: int) -> np.ndarray:
+    """[kind, document] tokens, given each token's kind."""
+    n_documents = len(state.offsets) - 1
+    cells = kinds.astype(int) * n_documents + np.repeat(np.arange(n_documents), np.diff(state.offsets))
+    return np.bincount(cells, minlength=n_kinds * n_documents).reshape(n_kinds, n_documents)
+
+
 def mixture_of(state: State) -> Mixture:
     head = state.head[0]
     tree, sticks = lay_out(tuple(state.levels["width"][1 : head["depth"]].tolist()), int(head["scaling"]))
-    n_words, n_documents = len(state.base), len(state.offsets) - 1
-    cells = state.words.astype(int) * n_documents + np.repeat(np.arange(n_documents), np.diff(state.offsets))
     return Mixture(
         sticks=sticks,
-        counts=np.bincount(cells, minlength=n_words * n_documents).reshape(n_words, -1).astype(np.float32),
+        counts=count_by_document(state, state.words, len(state.base)).astype(np.float32),
         log_base=np.log(state.base),
         parents=tree.parents,
         levels=tree.levels - 1,

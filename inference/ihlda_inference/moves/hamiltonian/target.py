@@ -34,7 +34,7 @@ def in_range(point: Point) -> bool:
 
 
 def log_sum(values: np.ndarray) -> np.ndarray:
-    """Of each row. SciPy's `logsumexp` takes ten times as long on arrays of this size."""
+    """Of each row. Plain NumPy, to spare small arrays the argument handling of SciPy's `logsumexp`."""
     largest = values.max(axis=1)
     return largest + np.log(np.exp(values - largest[:, None]).sum(axis=1))
 
@@ -89,12 +89,8 @@ def gamma_shapes(words: Words) -> np.ndarray:
 
 
 def _log_word_prior(mixture: Mixture, point: Point, words: Words) -> float:
-    d, theta, kappa, log_e = (
-        words.discount,
-        words.theta,
-        gamma_shapes(words),
-        log_exponents(words, point.angles),
-    )
+    d, theta = words.discount, words.theta
+    kappa, log_e = gamma_shapes(words), log_exponents(words, point.angles)
     constants = gammaln(theta + 1) - gammaln(theta / d + 1) + (log_e.shape[1] - 1) * np.log(d / (1 - d))
     pitman_yor = np.sum(constants + gammaln(kappa) - kappa * log_sum(log_e)) + log_e.sum()
     free_sums = -np.sum((words.log_sums - math.log(mixture.typical_sum)) ** 2) * mixture.typical_sum / 8

@@ -7,7 +7,7 @@ from scipy.special import expit, logit
 
 from ihlda_inference.compiling import compiled
 from ihlda_inference.convert import get_hyperparameters
-from ihlda_inference.moves.hamiltonian.mixture import Mixture, Point
+from ihlda_inference.moves.hamiltonian.mixture import Mixture, Point, count_by_document
 from ihlda_inference.moves.hamiltonian.stable import draw_angles, draw_tilted_stable
 from ihlda_inference.moves.hamiltonian.target import LEAST_LOG_H, log_shapes
 from ihlda_inference.state import State
@@ -24,18 +24,15 @@ def read_parameters(state: State, mixture: Mixture, slots: np.ndarray, point: Po
 
 def _log_gammas(rng: np.random.Generator, log_shapes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """log Gamma(shape) as x − e^y, from Gamma(shape + 1) · U^(1/shape). e^y may overflow."""
-    return np.log(rng.gamma(np.exp(log_shapes) + 1)), np.log(
-        rng.exponential(size=log_shapes.shape)
-    ) - log_shapes
+    bulk = np.log(rng.gamma(np.exp(log_shapes) + 1))
+    return bulk, np.log(rng.exponential(size=log_shapes.shape)) - log_shapes
 
 
 def draw_documents(
     state: State, mixture: Mixture, topics: np.ndarray, point: Point, rng: np.random.Generator
 ) -> None:
     """Each stick is a Beta, with the document's tokens on either side added to the shapes."""
-    n_documents = len(state.offsets) - 1
-    cells = topics * n_documents + np.repeat(np.arange(n_documents), np.diff(state.offsets))
-    tokens = np.bincount(cells, minlength=len(mixture.parents) * n_documents).reshape(-1, n_documents)
+    tokens = count_by_document(state, topics, len(mixture.parents))
     with np.errstate(divide="ignore"):
         shapes = np.logaddexp(log_shapes(mixture, point)[:, None], np.log(mixture.sticks.in_mass.T @ tokens))
     bulk, tails = _log_gammas(rng, shapes)
