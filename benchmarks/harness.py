@@ -15,10 +15,10 @@ import numpy as np
 import ihlda_ppl as ih
 from benchmarks import corpora
 from benchmarks.results import Result
-from ihlda_inference.estimates import OccupiedTree
 from ihlda_inference.kernel import ChainState
-from ihlda_ppl import metrics
-from ihlda_ppl.result import documents_of
+from ihlda_inference.readout.estimates import OccupiedTree
+from ihlda_ppl.front.fit import documents_of
+from ihlda_ppl.scoring import metrics
 
 BBC_WIDTH = (6, 5)
 

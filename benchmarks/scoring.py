@@ -5,11 +5,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from ihlda_ppl import Corpus, Fit, metrics
+from ihlda_ppl import Corpus, Fit
+from ihlda_ppl.scoring import metrics
 
 
 class Topics(NamedTuple):
-    """A fitted model as the arrays that `ihlda_ppl.metrics` takes."""
+    """A fitted model as the arrays that `ihlda_ppl.scoring.metrics` takes."""
 
     parents: np.ndarray
     tokens: np.ndarray

@@ -16,9 +16,9 @@ from benchmarks.harness import BBC_WIDTH, Benchmark, bbc, perplexity_of, timed, 
 from benchmarks.peers import fit_peer
 from benchmarks.results import Result
 from benchmarks.scoring import perplexity
-from ihlda_inference.gibbs import sweep
-from ihlda_inference.state import State
-from ihlda_inference.storage import apply_step
+from ihlda_inference.state.records import State
+from ihlda_inference.state.storage import apply_step
+from ihlda_inference.tokens.gibbs import sweep
 
 ROUNDS = 5
 FLAT_TOPICS = 37

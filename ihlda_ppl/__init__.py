@@ -10,7 +10,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from ihlda_ppl.result import Fit as Fit
+    from ihlda_ppl.front.fit import Fit as Fit
     from ihlda_ppl.saving.folder import load as load
 
 __version__ = "0.1.0"
@@ -18,17 +18,17 @@ __version__ = "0.1.0"
 _HOMES = {
     "ihlda_ppl.corpus": ("Corpus", "read_corpus"),
     "ihlda_ppl.demo": ("demo_corpus",),
-    "ihlda_ppl.fitting": ("fit",),
-    "ihlda_ppl.result": ("Fit",),
-    "ihlda_ppl.tables": ("Tables",),
+    "ihlda_ppl.front.fitting": ("fit",),
+    "ihlda_ppl.front.fit": ("Fit",),
+    "ihlda_ppl.results.tables": ("Tables",),
     "ihlda_ppl.sampling.run": ("RunStopped",),
     "ihlda_ppl.saving.folder": ("load",),
-    "ihlda_ppl.checking": ("check",),
-    "ihlda_ppl.simulation": ("simulate",),
+    "ihlda_ppl.validation.checking": ("check",),
+    "ihlda_ppl.validation.simulation": ("simulate",),
     "ihlda_inference.kernel": ("IhLDAKernel",),
     "ihlda_inference.eager": ("eager", "one_after_another"),
-    "ihlda_inference.convert": ("draw_from_state", "state_from_draw"),
-    "ihlda_inference.gibbs": ("token_conditional",),
+    "ihlda_inference.readout.convert": ("draw_from_state", "state_from_draw"),
+    "ihlda_inference.readout.conditional": ("token_conditional",),
     "ihlda_models.enumeration": ("enumerate_given_sticks",),
     "ihlda_models.tree": ("topic_id",),
     "ihlda_models": (

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import ihlda_ppl as ih
-from ihlda_inference.cache import cache_folder
+from ihlda_inference.jit.cache import cache_folder
 
 # Workers and the processes that tests start inherit this, so each JAX program is compiled once.
 os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(cache_folder() / "jax"))

@@ -10,7 +10,7 @@ import typer
 
 from ihlda_models.errors import InputError
 from ihlda_ppl import __version__
-from ihlda_ppl.messages import note
+from ihlda_ppl._util.messages import note
 
 COMMANDS = (
     "demo",
@@ -53,7 +53,7 @@ def make_app() -> typer.Typer:
 
 def _keep_compiled_nuts() -> None:
     """JAX reads this when it is first imported. From Python, its cache is the user's to set."""
-    from ihlda_inference.cache import cache_folder
+    from ihlda_inference.jit.cache import cache_folder
 
     os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(cache_folder() / "jax"))
 

@@ -41,7 +41,7 @@ def check(
     Unless it is fixed or given a prior, theta gets Gamma(2, 1), under which tiny corpora are informative.
     """
     from ihlda_models.spec import require_count
-    from ihlda_ppl import checking
+    from ihlda_ppl.validation import checking
 
     if out is not None:  # find out now, not after the run, whether the files can be written
         checking.require_writable(out, force)

@@ -5,9 +5,9 @@ from typing import Annotated
 
 import typer
 
+from ihlda_ppl._util.messages import note
 from ihlda_ppl.cli.options import AsJson, Force, Progress
 from ihlda_ppl.cli.printing import pointing_to_resume, print_result
-from ihlda_ppl.messages import note
 
 
 def demo(
@@ -21,7 +21,7 @@ def demo(
 ) -> None:
     """Fit the docstrings of the installed SciPy, and print the tree with a convergence summary."""
     from ihlda_ppl.demo import demo_corpus
-    from ihlda_ppl.fitting import fit
+    from ihlda_ppl.front.fitting import fit
 
     note("The demo corpus is the docstrings of the installed SciPy.")
     corpus = demo_corpus()

@@ -8,9 +8,9 @@ from typing import Annotated
 import typer
 
 from ihlda_models.errors import InputError
+from ihlda_ppl._util.messages import note
+from ihlda_ppl._util.staging import staged
 from ihlda_ppl.cli.options import AsJson, Force, Run
-from ihlda_ppl.messages import note
-from ihlda_ppl.staging import staged
 
 
 def diagnose(

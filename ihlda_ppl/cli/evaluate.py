@@ -8,10 +8,10 @@ from typing import Annotated
 
 import typer
 
+from ihlda_ppl._util.messages import note
 from ihlda_ppl.cli.flags import with_flag_groups
 from ihlda_ppl.cli.options import AsJson, Chain, Run, Vocabulary
 from ihlda_ppl.corpus.options import PREPROCESSING_OPTIONS, ReadOptions
-from ihlda_ppl.messages import note
 
 
 @partial(with_flag_groups, hidden=PREPROCESSING_OPTIONS)
@@ -30,7 +30,8 @@ def evaluate(
     as_json: AsJson = False,
 ) -> None:
     """Score a run: held-out perplexity, the poster's tree scores, coherence, and agreement with labels."""
-    from ihlda_ppl import evaluation, load
+    from ihlda_ppl import load
+    from ihlda_ppl.scoring import evaluation
 
     defaults = asdict(ReadOptions()) | {"vocabulary": None}
     options = asdict(reading) | {"vocabulary": vocabulary}

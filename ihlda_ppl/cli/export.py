@@ -29,8 +29,8 @@ def export(
 ) -> None:
     """Write a run as CSV tables, JSON, Graphviz DOT, figures, and a trace for ArviZ."""
     from ihlda_ppl import load
-    from ihlda_ppl.export import DEFAULT_FORMATS
-    from ihlda_ppl.export import export as write_files
+    from ihlda_ppl.views.export import DEFAULT_FORMATS
+    from ihlda_ppl.views.export import export as write_files
 
     paths = write_files(
         load(run),

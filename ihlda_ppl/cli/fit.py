@@ -6,11 +6,11 @@ from typing import Annotated
 
 import typer
 
+from ihlda_ppl._util.messages import report_corpus
 from ihlda_ppl.cli.flags import ChainFlags, ModelFlags, SamplerFlags, with_flag_groups
 from ihlda_ppl.cli.options import AsJson, CheckpointSeconds, Progress, Vocabulary
 from ihlda_ppl.cli.printing import pointing_to_resume, print_result
 from ihlda_ppl.corpus.options import ReadOptions
-from ihlda_ppl.messages import report_corpus
 from ihlda_ppl.saving.layout import CHECKPOINT_SECONDS
 
 
@@ -33,8 +33,8 @@ def fit(
     as_json: AsJson = False,
 ) -> None:
     """Fit a tree of topics to a corpus, save the run, and print the tree with a convergence summary."""
-    from ihlda_ppl import fitting
     from ihlda_ppl.corpus import Corpus, read_corpus
+    from ihlda_ppl.front import fitting
 
     def read() -> Corpus:
         documents = read_corpus(corpus, vocabulary=vocabulary, **asdict(reading))

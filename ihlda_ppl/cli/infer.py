@@ -9,10 +9,10 @@ from typing import Annotated
 
 import typer
 
+from ihlda_ppl._util.messages import note
 from ihlda_ppl.cli.flags import with_flag_groups
 from ihlda_ppl.cli.options import AsJson, Force, Run, Vocabulary
 from ihlda_ppl.corpus.options import PREPROCESSING_OPTIONS, ReadOptions
-from ihlda_ppl.messages import note
 
 
 @partial(with_flag_groups, hidden=PREPROCESSING_OPTIONS)
@@ -31,8 +31,8 @@ def infer(
 ) -> None:
     """Give the topic proportions of unseen documents, read with the run's own preprocessing."""
     from ihlda_ppl import load
-    from ihlda_ppl.export import write_csv
-    from ihlda_ppl.staging import staged
+    from ihlda_ppl._util.staging import staged
+    from ihlda_ppl.views.export import write_csv
 
     fit = load(run)
     corpus = fit.corpus.align(documents, vocabulary=vocabulary, **asdict(reading))

@@ -15,11 +15,11 @@ from typing import TYPE_CHECKING
 
 import typer
 
-from ihlda_ppl.messages import note
+from ihlda_ppl._util.messages import note
 from ihlda_ppl.saving.layout import MANIFEST, run_path
 
 if TYPE_CHECKING:
-    from ihlda_ppl.result import Fit
+    from ihlda_ppl.front.fit import Fit
 
 
 @contextmanager

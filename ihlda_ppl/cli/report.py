@@ -20,7 +20,7 @@ def report(
 ) -> None:
     """Write one offline HTML file: a searchable tree, scores, diagnostics and settings."""
     from ihlda_ppl import load
-    from ihlda_ppl.report import write_report
+    from ihlda_ppl.views.report import write_report
 
     path = write_report(
         load(run),

@@ -4,9 +4,9 @@ from typing import Annotated
 
 import typer
 
+from ihlda_ppl._util.messages import note
 from ihlda_ppl.cli.options import AsJson, CheckpointSeconds, Progress, Run
 from ihlda_ppl.cli.printing import pointing_to_resume, print_result
-from ihlda_ppl.messages import note
 from ihlda_ppl.saving.layout import CHECKPOINT_SECONDS, require_run
 
 
@@ -22,8 +22,8 @@ def resume(
     as_json: AsJson = False,
 ) -> None:
     """Finish a run that was stopped, or make one longer. The draws equal those of an unbroken run."""
-    from ihlda_ppl.fitting import complete
-    from ihlda_ppl.resuming import extended
+    from ihlda_ppl.front.fitting import complete
+    from ihlda_ppl.front.resuming import extended
     from ihlda_ppl.saving.folder import load
     from ihlda_ppl.saving.writer import RunWriter
 

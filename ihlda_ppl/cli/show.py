@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from ihlda_models.errors import InputError
+from ihlda_ppl._util.messages import note
+from ihlda_ppl._util.text import listed
 from ihlda_ppl.cli.options import AsJson, Documents, Level, MinTokens, Run, Words
 from ihlda_ppl.cli.printing import terminal_width
-from ihlda_ppl.messages import note
-from ihlda_ppl.text import listed
 
 if TYPE_CHECKING:
-    from ihlda_ppl.result import Fit
+    from ihlda_ppl.front.fit import Fit
 
 
 def show(

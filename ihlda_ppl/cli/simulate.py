@@ -35,7 +35,8 @@ def simulate(
     scoring = score is not None and truth is not None and out is None
     if not scoring and (out is None or score is not None or truth is not None):
         raise InputError("give either --out FOLDER to simulate, or --score RUN with --truth FOLDER")
-    from ihlda_ppl import load, simulation
+    from ihlda_ppl import load
+    from ihlda_ppl.validation import simulation
 
     if out is not None:
         drawn = simulation.simulate(documents, length, words, **model.keywords(), seed=seed)

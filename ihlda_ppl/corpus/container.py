@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from ihlda_models.errors import InputError
+from ihlda_ppl._util.text import counted
 from ihlda_ppl.corpus.metadata import plain_columns
 from ihlda_ppl.corpus.preprocessing import Tokenizer
 from ihlda_ppl.corpus.tokens import select_tokens
-from ihlda_ppl.text import counted
 
 
 @dataclass(frozen=True, eq=False, repr=False)

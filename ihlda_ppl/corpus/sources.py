@@ -7,6 +7,7 @@ from os import PathLike
 from typing import Any
 
 from ihlda_models.errors import InputError
+from ihlda_ppl._util.text import listed
 from ihlda_ppl.corpus.container import Corpus
 from ihlda_ppl.corpus.documents import Reading
 from ihlda_ppl.corpus.preprocessing import Tokenizer, check_segmented, check_tokens
@@ -15,7 +16,6 @@ from ihlda_ppl.corpus.readers.paths import existing_path
 from ihlda_ppl.corpus.readers.records import as_name
 from ihlda_ppl.corpus.scan import Scan, scan_documents
 from ihlda_ppl.corpus.storage import is_saved_corpus
-from ihlda_ppl.text import listed
 
 
 def finished_corpus(source: Any) -> Corpus | None:

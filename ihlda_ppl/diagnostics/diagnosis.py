@@ -20,7 +20,7 @@ from ihlda_ppl.diagnostics.tracking import MIN_SHARE, MIN_SIMILARITY, track
 from ihlda_ppl.diagnostics.verdict import Evidence, Limits, Verdict, judge
 
 if TYPE_CHECKING:
-    from ihlda_ppl.result import Fit
+    from ihlda_ppl.front.fit import Fit
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from ihlda_models.spec import HYPERPARAMETERS
+from ihlda_ppl._util.text import counted, strict_json
 from ihlda_ppl.diagnostics.mixing import least_ess
 from ihlda_ppl.diagnostics.quantities import STICKS, variable_of
 from ihlda_ppl.diagnostics.tracking import FEWEST_TOKENS
-from ihlda_ppl.text import counted, strict_json
 
 if TYPE_CHECKING:
     from ihlda_ppl.diagnostics.diagnosis import Diagnosis

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from ihlda_inference.estimates import OccupiedTree
-from ihlda_inference.snapshot import runs
-from ihlda_inference.state import State
+from ihlda_inference.readout.estimates import OccupiedTree
+from ihlda_inference.readout.snapshot import runs
+from ihlda_inference.state.records import State
 from ihlda_models.tree import topic_id
 
 UNMATCHED = -1

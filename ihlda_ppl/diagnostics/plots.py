@@ -23,7 +23,7 @@ from ihlda_ppl.diagnostics.tracking import MIN_SHARE, MIN_SIMILARITY, OWN_STICKS
 
 if TYPE_CHECKING:
     from ihlda_ppl.diagnostics.predictive import PredictiveCheck
-    from ihlda_ppl.result import Fit
+    from ihlda_ppl.front.fit import Fit
 
 MOST_PANELS = 60
 _COLUMNS = 4

@@ -10,17 +10,17 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from ihlda_inference.snapshot import runs
+from ihlda_inference.readout.snapshot import runs
 from ihlda_models.spec import require_count
+from ihlda_ppl._util.text import counted
 from ihlda_ppl.diagnostics import formatting
 from ihlda_ppl.diagnostics.discrepancies import MEANINGS, count_matrix, discrepancies
 from ihlda_ppl.diagnostics.replicates import Replicator
-from ihlda_ppl.text import counted
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from ihlda_ppl.result import Fit
+    from ihlda_ppl.front.fit import Fit
 
 TAIL = 0.005
 FEWEST_REPLICATES = 20

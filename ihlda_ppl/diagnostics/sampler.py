@@ -11,7 +11,7 @@ from ihlda_ppl.sampling.history import group
 if TYPE_CHECKING:
     import xarray as xr
 
-    from ihlda_ppl.result import Fit
+    from ihlda_ppl.front.fit import Fit
 
 
 def acceptance_rates(trace: xr.DataTree, n_chains: int) -> pd.DataFrame:

@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 import pandas as pd
 
-from ihlda_inference.sketch import projection
+from ihlda_inference.readout.sketch import projection
 from ihlda_ppl.diagnostics.matching import Topics, match
 from ihlda_ppl.diagnostics.quantities import Series
 
 if TYPE_CHECKING:
-    from ihlda_ppl.result import Fit
+    from ihlda_ppl.front.fit import Fit
 
 MIN_SIMILARITY = 0.7
 MIN_SHARE = 0.01

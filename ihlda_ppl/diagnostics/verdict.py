@@ -15,7 +15,7 @@ from ihlda_ppl.diagnostics.mixing import least_ess
 from ihlda_ppl.diagnostics.quantities import Series, frozen_quantities
 
 if TYPE_CHECKING:
-    from ihlda_ppl.result import Fit
+    from ihlda_ppl.front.fit import Fit
 
 Verdict = Literal["converged", "not converged", "undetermined"]
 

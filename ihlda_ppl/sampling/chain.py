@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from ihlda_inference.kernel import ChainState
-from ihlda_inference.state import NodeLimitReached
-from ihlda_inference.storage import adopt
+from ihlda_inference.state.records import NodeLimitReached
+from ihlda_inference.state.storage import adopt
 from ihlda_ppl.sampling.history import History, concatenate, record_draw
 from ihlda_ppl.sampling.recipe import Recipe
 

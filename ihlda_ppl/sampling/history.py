@@ -5,12 +5,12 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 import pandas as pd
 
-from ihlda_inference.convert import paths_of_slots
-from ihlda_inference.gibbs import token_log_predictives
 from ihlda_inference.kernel import ChainState
-from ihlda_inference.sketch import MOST_SKETCHED_TOPICS, SKETCH_LENGTH, TOPIC_VALUES, sketch_topics
-from ihlda_inference.storage import apply_step
-from ihlda_inference.summary import is_modest, traced_levels
+from ihlda_inference.readout.convert import paths_of_slots
+from ihlda_inference.readout.sketch import MOST_SKETCHED_TOPICS, SKETCH_LENGTH, TOPIC_VALUES, sketch_topics
+from ihlda_inference.readout.summary import is_modest, traced_levels
+from ihlda_inference.state.storage import apply_step
+from ihlda_inference.tokens.gibbs import token_log_predictives
 from ihlda_models.errors import InputError
 from ihlda_models.spec import ModelSpec
 from ihlda_models.tree import topic_id

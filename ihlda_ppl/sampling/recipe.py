@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 
 from ihlda_inference.kernel import IhLDAKernel
-from ihlda_inference.nuts.program import Model
+from ihlda_inference.sticks.nuts.program import Model
 from ihlda_models.draw import Documents
 from ihlda_models.spec import ModelSpec
 from ihlda_ppl.sampling.settings import Settings

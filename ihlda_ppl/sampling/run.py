@@ -17,7 +17,7 @@ from ihlda_ppl.sampling.progress import progress_bar
 from ihlda_ppl.sampling.recipe import Recipe
 
 if TYPE_CHECKING:
-    from ihlda_ppl.result import Fit
+    from ihlda_ppl.front.fit import Fit
 
 SECONDS_TO_NOTICE_CTRL_C = 0.2
 

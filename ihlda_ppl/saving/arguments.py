@@ -6,7 +6,7 @@ from typing import Any
 
 import numpyro.distributions as dist
 
-from ihlda_ppl.result import Fit
+from ihlda_ppl.front.fit import Fit
 from ihlda_ppl.sampling.limits import checked_spec
 from ihlda_ppl.sampling.settings import Settings
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from ihlda_models.errors import InputError
 from ihlda_ppl.corpus import Corpus
-from ihlda_ppl.result import Fit, documents_of
+from ihlda_ppl.front.fit import Fit, documents_of
 from ihlda_ppl.saving.arguments import interpret
 from ihlda_ppl.saving.chains import unpack_chain
 from ihlda_ppl.saving.layout import (

@@ -17,7 +17,7 @@ from filelock import FileLock, Timeout
 
 from ihlda_models.errors import InputError
 from ihlda_ppl import __version__
-from ihlda_ppl.result import Fit
+from ihlda_ppl.front.fit import Fit
 from ihlda_ppl.saving.chains import pack_chain
 from ihlda_ppl.saving.layout import (
     CHECKPOINT_NAME,

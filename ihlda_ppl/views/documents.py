@@ -9,11 +9,11 @@ import pandas as pd
 
 from ihlda_models.spec import require_count
 from ihlda_ppl.corpus.scan import EXCERPT_LENGTH
-from ihlda_ppl.metrics import largest
+from ihlda_ppl.scoring.metrics import largest
 from ihlda_ppl.views.merging import cut_if_asked
 
 if TYPE_CHECKING:
-    from ihlda_ppl.result import Fit
+    from ihlda_ppl.front.fit import Fit
 
 _STANDARD_ERRORS = 2.0
 

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from ihlda_ppl.text import percent, word_separator
+from ihlda_ppl._util.text import percent, word_separator
 from ihlda_ppl.views.outline import outline
 
 if TYPE_CHECKING:
-    from ihlda_ppl.result import Fit
-    from ihlda_ppl.tables import Tables
+    from ihlda_ppl.front.fit import Fit
+    from ihlda_ppl.results.tables import Tables
 
 _WORDS_A_LINE = 3
 

@@ -16,7 +16,7 @@ from matplotlib.patches import FancyBboxPatch, PathPatch
 from matplotlib.path import Path
 from matplotlib.textpath import text_to_path
 
-from ihlda_ppl.text import percent, word_separator
+from ihlda_ppl._util.text import percent, word_separator
 from ihlda_ppl.views.fonts import families_for
 from ihlda_ppl.views.outline import Node
 

@@ -11,8 +11,8 @@ from ihlda_ppl.views.outline import MOST_DRAWN, outline
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from ihlda_ppl.result import Fit
-    from ihlda_ppl.tables import Tables
+    from ihlda_ppl.front.fit import Fit
+    from ihlda_ppl.results.tables import Tables
 
 TOPIC_LIMIT = 1500
 

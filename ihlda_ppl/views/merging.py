@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from ihlda_ppl.tables import Tables
+from ihlda_ppl.results.tables import Tables
 from ihlda_ppl.views.outline import nearest_kept
 
 if TYPE_CHECKING:
-    from ihlda_ppl.result import Fit
+    from ihlda_ppl.front.fit import Fit
 
 
 def cut(fit: Fit | Tables, level: int | None = None, min_tokens: int | None = None) -> Tables:

@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from html import escape
 from typing import TYPE_CHECKING
 
-from ihlda_ppl.text import counted, percent, word_separator
+from ihlda_ppl._util.text import counted, percent, word_separator
 from ihlda_ppl.views.outline import MOST_DRAWN, MOST_OPEN, Node, outline
 
 if TYPE_CHECKING:
-    from ihlda_ppl.result import Fit
-    from ihlda_ppl.tables import Tables
+    from ihlda_ppl.front.fit import Fit
+    from ihlda_ppl.results.tables import Tables
 
 
 def to_html(

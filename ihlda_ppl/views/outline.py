@@ -12,13 +12,13 @@ import pandas as pd
 
 from ihlda_models.spec import require_count
 from ihlda_models.tree import Path, topic_path
-from ihlda_ppl.metrics import MIN_TOKENS, parent_rows
-from ihlda_ppl.text import counted, percent, printable
+from ihlda_ppl._util.text import counted, percent, printable
+from ihlda_ppl.scoring.metrics import MIN_TOKENS, parent_rows
 from ihlda_ppl.views.words import top_words
 
 if TYPE_CHECKING:
-    from ihlda_ppl.result import Fit
-    from ihlda_ppl.tables import Tables
+    from ihlda_ppl.front.fit import Fit
+    from ihlda_ppl.results.tables import Tables
 
 LONGEST_WORD = 40
 MOST_DRAWN = 300

@@ -12,7 +12,7 @@ from ihlda_ppl.views.merging import cut_if_asked
 from ihlda_ppl.views.words import RANKINGS, word_table
 
 if TYPE_CHECKING:
-    from ihlda_ppl.result import Fit
+    from ihlda_ppl.front.fit import Fit
 
 
 def topic_records(

@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Any
 
 from rich.cells import cell_len
 
-from ihlda_ppl.text import counted, percent, printable, word_separator
+from ihlda_ppl._util.text import counted, percent, printable, word_separator
 from ihlda_ppl.views.outline import Node, outline
 from ihlda_ppl.views.words import RANKINGS
 
 if TYPE_CHECKING:
-    from ihlda_ppl.result import Fit
-    from ihlda_ppl.tables import Tables
+    from ihlda_ppl.front.fit import Fit
+    from ihlda_ppl.results.tables import Tables
 
 
 def format_tree(

@@ -9,11 +9,11 @@ import pandas as pd
 from scipy.special import rel_entr
 
 from ihlda_models.spec import require_choice, require_count
-from ihlda_ppl.metrics import largest
+from ihlda_ppl.scoring.metrics import largest
 
 if TYPE_CHECKING:
-    from ihlda_ppl.result import Fit
-    from ihlda_ppl.tables import Tables
+    from ihlda_ppl.front.fit import Fit
+    from ihlda_ppl.results.tables import Tables
 
 RANKINGS = ("probable", "distinctive")
 

@@ -5,11 +5,11 @@ Sticks are in Gumbel coordinates and hyperparameters on their natural scale.
 
 import math
 
-from ihlda_inference.compiling import compiled, inline, routine
-from ihlda_inference.counts import PASSES, STOPS, SUBTREES, Histograms, count_documents, count_tables
-from ihlda_inference.hyperpriors import ALPHA, DISCOUNT, GAMMA, THETA, A, B, log_prior
-from ihlda_inference.nodes import has_free_nu, has_free_psi, log_psi_shape, next_node, refresh_tree
-from ihlda_inference.state import NONE, ROOT, Record, State
+from ihlda_inference.jit.compiling import compiled, inline, routine
+from ihlda_inference.state.counts import PASSES, STOPS, SUBTREES, Histograms, count_documents, count_tables
+from ihlda_inference.state.hyperpriors import ALPHA, DISCOUNT, GAMMA, THETA, A, B, log_prior
+from ihlda_inference.state.nodes import has_free_nu, has_free_psi, log_psi_shape, next_node, refresh_tree
+from ihlda_inference.state.records import NONE, ROOT, Record, State
 
 
 @inline

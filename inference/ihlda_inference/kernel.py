@@ -9,22 +9,21 @@ import numpy as np
 import numpyro.util
 from numpyro.infer.mcmc import MCMCKernel
 
-from ihlda_inference.gibbs import gibbs_step
-from ihlda_inference.hyperpriors import priors_without_compiled_form, require_compiled_priors
+from ihlda_inference.hamiltonian.limits import is_worthwhile, obstacle
+from ihlda_inference.jit.stream import new_stream
 from ihlda_inference.moves import ALL_MOVES, HAMILTONIAN, MOVES, moves_due
-from ihlda_inference.moves.hamiltonian.limits import is_worthwhile, obstacle
-from ihlda_inference.nuts.program import Model
-from ihlda_inference.nuts.step import NutsStep
-from ihlda_inference.nuts.tuning import CAUTIOUS_STEP_SIZE, Tuning
-from ihlda_inference.start import STARTS, start_state
-from ihlda_inference.state import State
+from ihlda_inference.readout.summary import MODEST_TREE, is_modest, summarise
+from ihlda_inference.state.hyperpriors import priors_without_compiled_form, require_compiled_priors
+from ihlda_inference.state.records import State
+from ihlda_inference.state.storage import DEFAULT_MAX_NODES, apply_step
 from ihlda_inference.steps import Step
-from ihlda_inference.stick_slice import slice_sticks
-from ihlda_inference.storage import DEFAULT_MAX_NODES, apply_step
-from ihlda_inference.stream import new_stream
-from ihlda_inference.summary import MODEST_TREE, is_modest, summarise
-from ihlda_inference.token_slice import slice_sweep
-from ihlda_inference.warmup import (
+from ihlda_inference.sticks.nuts.program import Model
+from ihlda_inference.sticks.nuts.step import NutsStep
+from ihlda_inference.sticks.nuts.tuning import CAUTIOUS_STEP_SIZE, Tuning
+from ihlda_inference.sticks.slice import slice_sticks
+from ihlda_inference.tokens.gibbs import gibbs_step
+from ihlda_inference.tokens.slice import slice_sweep
+from ihlda_inference.warmup.heuristics import (
     HEURISTICS,
     LEAST_SETTLING_FOR_RIVALS,
     REGROUP,
@@ -34,6 +33,7 @@ from ihlda_inference.warmup import (
     restart,
     settling_iterations,
 )
+from ihlda_inference.warmup.start import STARTS, start_state
 from ihlda_models.collapsed import collapsed_model
 from ihlda_models.draw import Documents
 from ihlda_models.errors import InputError

@@ -8,10 +8,10 @@ from pathlib import Path, PurePosixPath
 from typing import TypeVar
 
 from ihlda_models.errors import InputError
+from ihlda_ppl._util.text import listed
 from ihlda_ppl.corpus.documents import Reading
 from ihlda_ppl.corpus.readers.files import check_unpacked_size, explained_errors, one_line, unpack
 from ihlda_ppl.corpus.readers.folders import Collection
-from ihlda_ppl.text import listed
 
 Member = TypeVar("Member")
 

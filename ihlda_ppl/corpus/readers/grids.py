@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from ihlda_models.errors import InputError
+from ihlda_ppl._util.text import listed
 from ihlda_ppl.corpus.documents import Reading
 from ihlda_ppl.corpus.options import ReadOptions, spelled
 from ihlda_ppl.corpus.readers.records import (
@@ -15,7 +16,6 @@ from ihlda_ppl.corpus.readers.records import (
     Table,
     column_key,
 )
-from ihlda_ppl.text import listed
 
 ROWS_TO_SAMPLE = 50
 _LONGEST_NAME = 500

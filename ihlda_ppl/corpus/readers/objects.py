@@ -12,6 +12,7 @@ import pandas as pd
 from scipy import sparse
 
 from ihlda_models.errors import InputError
+from ihlda_ppl._util.text import listed
 from ihlda_ppl.corpus.documents import Document, Reading
 from ihlda_ppl.corpus.options import spelled
 from ihlda_ppl.corpus.readers.counts import read_matrix
@@ -25,7 +26,6 @@ from ihlda_ppl.corpus.readers.records import (
     column_key,
     read_table,
 )
-from ihlda_ppl.text import listed
 
 
 def read_object(source: Any, reading: Reading) -> Iterable[Document]:

@@ -6,6 +6,7 @@ from os import PathLike
 from pathlib import Path, PurePath
 
 from ihlda_models.errors import InputError
+from ihlda_ppl._util.text import listed
 from ihlda_ppl.corpus.documents import Document, Reading
 from ihlda_ppl.corpus.options import FORMATS, spelled
 from ihlda_ppl.corpus.readers.archives import checked_zip, open_tar, open_zip
@@ -16,7 +17,6 @@ from ihlda_ppl.corpus.readers.folders import Collection, is_text, open_folder, r
 from ihlda_ppl.corpus.readers.json_files import read_json
 from ihlda_ppl.corpus.readers.objects import read_frame, refuse_columns
 from ihlda_ppl.corpus.readers.records import read_table
-from ihlda_ppl.text import listed
 
 _TABLE_SUFFIXES = {
     ".csv": "csv",

@@ -11,10 +11,10 @@ import numpy as np
 import pandas as pd
 
 from ihlda_models.errors import InputError
+from ihlda_ppl._util.text import listed
 from ihlda_ppl.corpus.documents import Document, Reading
 from ihlda_ppl.corpus.metadata import plain_value
 from ihlda_ppl.corpus.options import spelled
-from ihlda_ppl.text import listed
 
 # In order of preference, and spelled as `column_key` leaves them.
 ID_NAMES = ("id", "docid", "documentid", "textid")

@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from ihlda_models.errors import InputError
+from ihlda_ppl._util.text import listed
 from ihlda_ppl.corpus.documents import Reading
 from ihlda_ppl.corpus.options import spelled
 from ihlda_ppl.corpus.readers.files import read_text
-from ihlda_ppl.text import listed
 
 
 def read_vocabulary(source: Any, reading: Reading) -> tuple[str, ...]:

@@ -12,12 +12,12 @@ from openpyxl.utils import range_boundaries
 from openpyxl.utils.escape import unescape
 
 from ihlda_models.errors import InputError
+from ihlda_ppl._util.text import listed
 from ihlda_ppl.corpus.documents import Reading
 from ihlda_ppl.corpus.options import spelled
 from ihlda_ppl.corpus.readers.files import one_line
 from ihlda_ppl.corpus.readers.grids import Row, find_header, grid_table, known_names, rows_with_data
 from ihlda_ppl.corpus.readers.records import Table
-from ihlda_ppl.text import listed
 
 _LONGEST_CELL = 32_767
 _MERGED_RANGE = re.compile(rb"""mergeCell ref=["']([A-Z]+\d+:[A-Z]+\d+)""")

@@ -15,19 +15,20 @@ import numpy as np
 from numpyro.infer.util import log_density
 from scipy.special import logsumexp
 
-from ihlda_inference import stick_slice
 from ihlda_inference.checks.rows import Row, verdict
 from ihlda_inference.checks.running import fits_program, joint_draws
 from ihlda_inference.checks.significance import p_zero_mean, standard_error
-from ihlda_inference.convert import draw_from_state, paths_of_slots, state_from_draw
-from ihlda_inference.counts import count_documents, count_tables
 from ihlda_inference.density import log_stick_target
-from ihlda_inference.gibbs import gibbs_step, token_conditional
+from ihlda_inference.jit.stream import new_stream
 from ihlda_inference.moves.pairs import TOPIC, choose_pair
 from ihlda_inference.moves.proposal import Proposal, TreeMove, begin, prepare
-from ihlda_inference.state import State
-from ihlda_inference.storage import apply_step
-from ihlda_inference.stream import new_stream
+from ihlda_inference.readout.conditional import token_conditional
+from ihlda_inference.readout.convert import draw_from_state, paths_of_slots, state_from_draw
+from ihlda_inference.state.counts import count_documents, count_tables
+from ihlda_inference.state.records import State
+from ihlda_inference.state.storage import apply_step
+from ihlda_inference.sticks import slice as stick_slice
+from ihlda_inference.tokens.gibbs import gibbs_step
 from ihlda_models import reference
 from ihlda_models.collapsed import collapsed_model
 from ihlda_models.draw import Documents, Draw

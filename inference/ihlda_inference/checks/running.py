@@ -6,10 +6,10 @@ from typing import Any, Protocol, runtime_checkable
 import numpy as np
 
 from ihlda_inference.checks.rows import Row, verdict
-from ihlda_inference.convert import draw_from_state, state_from_draw
-from ihlda_inference.state import State
+from ihlda_inference.readout.convert import draw_from_state, state_from_draw
+from ihlda_inference.state.records import State
+from ihlda_inference.state.storage import apply_step
 from ihlda_inference.steps import Step
-from ihlda_inference.storage import apply_step
 from ihlda_models import reference
 from ihlda_models.draw import Documents, Draw
 from ihlda_models.forward import Simulator

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 from uuid import uuid4
 
 from ihlda_inference.checks.running import Kernel, Sampler
+from ihlda_inference.hamiltonian.limits import may_be_default
 from ihlda_inference.kernel import TOKEN_SAMPLERS, IhLDAKernel
 from ihlda_inference.moves import ALL_MOVES, HAMILTONIAN
-from ihlda_inference.moves.hamiltonian.limits import may_be_default
 from ihlda_inference.steps import Step
 from ihlda_models.errors import InputError
 from ihlda_models.spec import ModelSpec

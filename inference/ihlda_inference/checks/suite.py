@@ -13,8 +13,8 @@ from ihlda_inference.checks.joint import JointTest
 from ihlda_inference.checks.rows import FALSE_ALARM_RATE, Row, judge, worst
 from ihlda_inference.checks.running import ImpossibleDraw, joint_draws
 from ihlda_inference.checks.subject import Subject
-from ihlda_inference.hyperpriors import priors_without_compiled_form
 from ihlda_inference.moves.proposal import TreeMove
+from ihlda_inference.state.hyperpriors import priors_without_compiled_form
 from ihlda_models.draw import Documents
 
 CHECKS = ("prior", "ratios", "enumeration", "geweke", "movement", "sbc")

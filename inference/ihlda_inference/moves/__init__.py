@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
+from ihlda_inference.hamiltonian.step import hamiltonian_move
 from ihlda_inference.moves.document_exchange import exchange_in_documents
-from ihlda_inference.moves.hamiltonian.step import hamiltonian_move
 from ihlda_inference.moves.proposal import TreeMove
 from ihlda_inference.moves.sibling_swap import swap_siblings
 from ihlda_inference.moves.split_merge import propose_split_or_merge

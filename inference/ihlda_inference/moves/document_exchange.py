@@ -5,13 +5,13 @@ When a·R or b is small a document gives a topic nearly all or nothing, and sing
 
 import math
 
-from ihlda_inference.cells import undo_journal
-from ihlda_inference.compiling import compiled, inline, routine
-from ihlda_inference.nodes import refresh_tree
-from ihlda_inference.restaurants import seat, withdraw
-from ihlda_inference.state import NONE, ROOT, Record, State, as_int
-from ihlda_inference.stream import integer, uniform
-from ihlda_inference.urns import (
+from ihlda_inference.jit.compiling import compiled, inline, routine
+from ihlda_inference.jit.stream import integer, uniform
+from ihlda_inference.state.cells import undo_journal
+from ihlda_inference.state.nodes import refresh_tree
+from ihlda_inference.state.records import NONE, ROOT, Record, State, as_int
+from ihlda_inference.state.restaurants import seat, withdraw
+from ihlda_inference.state.urns import (
     add_child_urn,
     close_document,
     count_token,

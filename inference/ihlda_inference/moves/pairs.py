@@ -6,10 +6,16 @@ then drawn from the prior. Both are counted on the least representation.
 
 import math
 
-from ihlda_inference.compiling import compiled, inline, routine
-from ihlda_inference.nodes import add_child, can_add_child, count_subtrees, forget_empty_nodes, next_node
-from ihlda_inference.state import NONE, ROOT, State
-from ihlda_inference.stream import integer
+from ihlda_inference.jit.compiling import compiled, inline, routine
+from ihlda_inference.jit.stream import integer
+from ihlda_inference.state.nodes import (
+    add_child,
+    can_add_child,
+    count_subtrees,
+    forget_empty_nodes,
+    next_node,
+)
+from ihlda_inference.state.records import NONE, ROOT, State
 
 # What a source is: an occupied subtree below the root, or a node with tokens of its own.
 SUBTREE, TOPIC = range(2)

@@ -7,15 +7,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ihlda_inference.cells import sort_rows, undo_journal
-from ihlda_inference.compiling import compiled
-from ihlda_inference.counts import Histograms, count_documents
+from ihlda_inference.jit.compiling import compiled
+from ihlda_inference.jit.stream import uniform
 from ihlda_inference.moves.pairs import settle
 from ihlda_inference.moves.sticks import touch_paths, weigh_sticks
-from ihlda_inference.nodes import forget_empty_nodes, refresh_tree
-from ihlda_inference.state import ROOT, State
-from ihlda_inference.stick_fit import touch_subtree
-from ihlda_inference.stream import uniform
+from ihlda_inference.state.cells import sort_rows, undo_journal
+from ihlda_inference.state.counts import Histograms, count_documents
+from ihlda_inference.state.nodes import forget_empty_nodes, refresh_tree
+from ihlda_inference.state.records import ROOT, State
+from ihlda_inference.sticks.fitted import touch_subtree
 
 
 class Proposal(NamedTuple):

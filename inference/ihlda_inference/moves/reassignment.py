@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from ihlda_inference.compiling import compiled
-from ihlda_inference.restaurants import seat, withdraw
-from ihlda_inference.state import State, as_int
+from ihlda_inference.jit.compiling import compiled
+from ihlda_inference.state.records import State, as_int
+from ihlda_inference.state.restaurants import seat, withdraw
 
 
 @compiled

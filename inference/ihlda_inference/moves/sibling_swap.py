@@ -2,8 +2,9 @@
 
 import math
 
-from ihlda_inference.compiling import compiled, inline, routine
-from ihlda_inference.nodes import (
+from ihlda_inference.jit.compiling import compiled, inline, routine
+from ihlda_inference.jit.stream import integer, uniform
+from ihlda_inference.state.nodes import (
     child_at,
     forget_empty_nodes,
     forget_last_child,
@@ -14,9 +15,8 @@ from ihlda_inference.nodes import (
     refresh_tree,
     set_psi,
 )
-from ihlda_inference.state import NONE, ROOT, Record, State
-from ihlda_inference.stick_fit import psi_shape
-from ihlda_inference.stream import integer, uniform
+from ihlda_inference.state.records import NONE, ROOT, Record, State
+from ihlda_inference.sticks.fitted import psi_shape
 
 
 @inline

@@ -8,13 +8,13 @@ import math
 
 import numpy as np
 
-from ihlda_inference.compiling import compiled
-from ihlda_inference.counts import Histograms
+from ihlda_inference.jit.compiling import compiled
+from ihlda_inference.jit.stream import Stream, shuffle, uniform
 from ihlda_inference.moves.pairs import TOPIC, choose_pair
 from ihlda_inference.moves.proposal import Change, Proposal, propose_change, refused
 from ihlda_inference.moves.reassignment import switch_topics, tokens_of
-from ihlda_inference.state import State
-from ihlda_inference.stream import Stream, shuffle, uniform
+from ihlda_inference.state.counts import Histograms
+from ihlda_inference.state.records import State
 
 # Each proposal draws the simple model's concentrations from these ranges, since no one value suits all.
 DOCUMENT_CONCENTRATIONS = (0.05, 2.0)

@@ -4,13 +4,14 @@ import math
 
 import numpy as np
 
-from ihlda_inference.compiling import compiled, routine
-from ihlda_inference.counts import Histograms
 from ihlda_inference.density import log_sticks_and_assignments
-from ihlda_inference.hyperpriors import log_beta
-from ihlda_inference.nodes import log_stick, next_node, refresh_lengths, set_nu, set_psi
-from ihlda_inference.state import NONE, State
-from ihlda_inference.stick_fit import (
+from ihlda_inference.jit.compiling import compiled, routine
+from ihlda_inference.jit.stream import Stream, log_gamma_variate
+from ihlda_inference.state.counts import Histograms
+from ihlda_inference.state.hyperpriors import log_beta
+from ihlda_inference.state.nodes import log_stick, next_node, refresh_lengths, set_nu, set_psi
+from ihlda_inference.state.records import NONE, State
+from ihlda_inference.sticks.fitted import (
     NU_LEAVE,
     NU_TAKE,
     PSI_LEAVE,
@@ -20,7 +21,6 @@ from ihlda_inference.stick_fit import (
     psi_is_fitted,
     psi_shape,
 )
-from ihlda_inference.stream import Stream, log_gamma_variate
 
 
 @compiled

@@ -1,10 +1,10 @@
 """Two nodes exchange their own tokens and keep their children: a parent and a child may change places."""
 
-from ihlda_inference.counts import Histograms
 from ihlda_inference.moves.pairs import TOPIC, choose_pair
 from ihlda_inference.moves.proposal import Change, Proposal, propose_change, refused
 from ihlda_inference.moves.reassignment import switch_topics, tokens_of
-from ihlda_inference.state import State
+from ihlda_inference.state.counts import Histograms
+from ihlda_inference.state.records import State
 
 
 def propose_topic_exchange(state: State, counts: Histograms) -> Proposal:

@@ -1,0 +1,1 @@
+"""Printing users' text, notes on stderr, and writing all files or none."""

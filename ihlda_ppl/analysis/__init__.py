@@ -1,0 +1,1 @@
+"""How topics vary with the documents' metadata."""

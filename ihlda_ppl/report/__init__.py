@@ -1,5 +1,0 @@
-"""One offline HTML file about a fit."""
-
-from ihlda_ppl.report.page import write_report
-
-__all__ = ["write_report"]

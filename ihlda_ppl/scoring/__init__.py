@@ -1,0 +1,1 @@
+"""How well a tree predicts, and how distinct and coherent its topics are."""

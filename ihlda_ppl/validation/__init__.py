@@ -1,0 +1,1 @@
+"""Checks of the sampler, and corpora simulated from the model."""

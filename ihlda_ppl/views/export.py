@@ -1,0 +1,154 @@
+"""A fit as files for other programs."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Callable, Sequence
+from functools import partial
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from ihlda_models.errors import InputError
+from ihlda_models.spec import require_choice, require_count
+from ihlda_ppl._util.staging import staged
+from ihlda_ppl._util.text import printable, word_separator
+from ihlda_ppl.views import plot_tree, prevalence, to_dot, top_documents, top_words
+from ihlda_ppl.views.merging import cut_if_asked
+from ihlda_ppl.views.records import topic_records
+from ihlda_ppl.views.words import RANKINGS, word_table
+
+if TYPE_CHECKING:
+    from ihlda_ppl.front.fit import Fit
+    from ihlda_ppl.results.tables import Tables
+
+FORMATS = ("csv", "json", "dot", "png", "pdf", "svg", "nc")
+DEFAULT_FORMATS = ("csv", "json", "dot", "png", "pdf", "nc")
+
+# A spreadsheet set for semicolons starts a new cell at each one, quoted or not.
+_FORMULA_START = re.compile(r"""(?:^|(?<=;))(?=[\s"]*[=+\-@＝＋－＠])""")
+_NUMBER = re.compile(r"[+-]?[0-9]+(\.[0-9]+)?")
+_MOST_PIXELS = 40e6
+
+
+def export(
+    fit: Fit,
+    folder: str | PathLike,
+    formats: str | Sequence[str] = DEFAULT_FORMATS,
+    *,
+    words: int = 10,
+    documents: int = 5,
+    level: int | None = None,
+    min_tokens: int | None = None,
+    prevalence_by: str | Sequence[str] = (),
+    force: bool = False,
+) -> list[Path]:
+    """Writes tables, drawings and the trace into `folder`, all or none, and returns their paths.
+
+    Args:
+        formats: Any of `FORMATS`. docs/outputs.md lists the files of each.
+        words, documents: How many to list for each topic.
+        level, min_tokens: Merge topics first, as in `cut`. By default the tables have every topic.
+        prevalence_by: Metadata columns for `prevalence.csv`. Default: the label, if there is one.
+        force: Replace files that exist.
+    """
+    formats = [formats] if isinstance(formats, str) else list(formats)
+    for name in formats:
+        require_choice("a format", name, FORMATS)
+    if not formats:
+        raise InputError(f"give at least one format: {', '.join(FORMATS)}")
+    require_count("the number of words", words)
+    require_count("the number of documents", documents)
+    columns = [prevalence_by] if isinstance(prevalence_by, str) else list(prevalence_by)
+    if columns and "csv" not in formats:
+        raise InputError("prevalence is written as CSV; add csv to the formats")
+    tables = cut_if_asked(fit, level, min_tokens)
+
+    writers: dict[str, Callable[[Path], Any]] = {}
+    if "csv" in formats:
+        frames = {
+            "topics": _topics_with_words(tables, words),
+            "top_words": pd.concat({by: word_table(tables, words, by) for by in RANKINGS}, names=["ranking"]),
+            "top_documents": top_documents(fit, documents, level, min_tokens),
+            "topic_word": tables.topic_word,
+            "doc_topic": tables.doc_topic,
+            "dropped": pd.Series(fit.corpus.dropped, dtype=object).rename_axis("document").to_frame("reason"),
+        }
+        if columns := columns or (["label"] if fit.corpus.labels is not None else []):
+            groups = {column: prevalence(fit, column, level, min_tokens) for column in columns}
+            frames["prevalence"] = pd.concat(
+                {column: table.set_axis(table.index.astype(object)) for column, table in groups.items()},
+                names=["column", "value"],
+            )
+        writers |= {f"{name}.csv": partial(write_csv, frame) for name, frame in frames.items()}
+    if "json" in formats:
+        record = {
+            "settings": fit.describe(),
+            "chain": int(fit.best_chain),
+            "topics": topic_records(fit, words, documents, level, min_tokens),
+            "dropped": fit.corpus.dropped,
+        }
+        writers["tree.json"] = partial(_write_text, json.dumps(record, indent=1, allow_nan=False) + "\n")
+    if "dot" in formats:
+        writers["tree.dot"] = partial(_write_text, to_dot(tables, min_tokens, words=words))
+    if images := [name for name in ("png", "pdf", "svg") if name in formats]:
+        writers |= dict.fromkeys(
+            (f"tree.{name}" for name in images), _figure_writer(tables, min_tokens, words)
+        )
+    if "nc" in formats:
+        writers["trace.nc"] = partial(fit.trace.to_netcdf, engine="h5netcdf")
+
+    with staged(Path(folder), list(writers), force) as scratch:
+        for name, write in writers.items():
+            write(scratch / name)
+    return [Path(folder, name) for name in writers]
+
+
+def write_csv(frame: pd.DataFrame, path: Path) -> None:
+    """Writes a table with its index, so that a spreadsheet shows all its text as text."""
+    index = frame.index.to_frame(index=False)
+    table = pd.concat([index, frame.reset_index(drop=True)], axis=1, ignore_index=True)
+    for column in table.select_dtypes(exclude=["number", "bool"]):
+        table[column] = table[column].map(spreadsheet_text, na_action="ignore")
+    header = [spreadsheet_text(name) for name in (*index.columns, *frame.columns)]
+    # Without the byte-order mark, Excel takes UTF-8 for the local code page.
+    table.to_csv(path, header=header, index=False, float_format="%.10g", encoding="utf-8-sig")
+
+
+def spreadsheet_text(value: object) -> str:
+    """`value` with an apostrophe wherever a spreadsheet would begin a formula.
+
+    >>> spreadsheet_text("=1+1"), spreadsheet_text("-3")
+    ("'=1+1", '-3')
+    """
+    text = printable(value)
+    return text if _NUMBER.fullmatch(text) else _FORMULA_START.sub("'", text)
+
+
+def _topics_with_words(tables: Fit | Tables, n: int) -> pd.DataFrame:
+    lists = {f"{by}_words": top_words(tables, n, by).to_numpy().tolist() for by in RANKINGS}
+    joined = {name: [word_separator(row).join(row) for row in rows] for name, rows in lists.items()}
+    return tables.topics.assign(**joined)
+
+
+def _figure_writer(tables: Fit | Tables, min_tokens: int | None, words: int) -> Callable[[Path], None]:
+    from matplotlib import rc_context
+    from matplotlib.figure import Figure
+
+    from ihlda_ppl.views.fonts import one_glyph_warning
+
+    figure = plot_tree(tables, min_tokens, words=words, figure=Figure())
+    dpi = min(200, int((_MOST_PIXELS / figure.get_size_inches().prod()) ** 0.5))
+
+    def write(path: Path) -> None:
+        with rc_context({"pdf.fonttype": 42}), one_glyph_warning():  # journals refuse the default, Type 3
+            figure.savefig(path, dpi=dpi)
+
+    return write
+
+
+def _write_text(text: str, path: Path) -> None:
+    path.write_text(text, encoding="utf-8")

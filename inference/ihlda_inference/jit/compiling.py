@@ -1,0 +1,42 @@
+"""The decorators that compile a function with Numba."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.extending import is_jitted, register_jitable
+
+from ihlda_inference.jit.fingerprint import PACKAGE_FOLDER
+from ihlda_inference.jit.numba_internals import ENTRY_OPTIONS, counting_references, keep_on_disk
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def compiled(function: Function) -> Function:
+    """An entry point: called from Python, cached on disk, and free of the GIL so that chains share cores."""
+    dispatcher = numba.njit(nogil=True, error_model="numpy", **ENTRY_OPTIONS)(function)
+    if is_jitted(dispatcher) and Path(function.__code__.co_filename).is_relative_to(PACKAGE_FOLDER):
+        keep_on_disk(dispatcher)
+    return cast(Function, dispatcher)
+
+
+# The three below compile a function into its compiled callers. Called from Python, it runs as plain Python.
+
+
+def allocating(function: Function) -> Function:
+    """A helper that makes arrays."""
+    return cast(Function, register_jitable(error_model="numpy", **counting_references(True))(function))
+
+
+def routine(function: Function) -> Function:
+    """A helper that makes no arrays, and so is spared reference counting, which costs more than its work."""
+    return cast(Function, register_jitable(error_model="numpy", **counting_references(False))(function))
+
+
+def inline(function: Function) -> Function:
+    """A `routine` of the inner loops."""
+    return cast(
+        Function,
+        register_jitable(error_model="numpy", forceinline=True, **counting_references(False))(function),
+    )

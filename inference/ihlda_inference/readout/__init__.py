@@ -1,0 +1,1 @@
+"""What is read off a state: the trace's variables, estimates, and copies in other forms."""

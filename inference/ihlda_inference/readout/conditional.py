@@ -1,0 +1,54 @@
+"""The distribution that the Gibbs sweep draws one token from, for checks and lessons."""
+
+import numpy as np
+
+from ihlda_inference.jit.compiling import compiled
+from ihlda_inference.readout.convert import draw_from_state, paths_of_slots
+from ihlda_inference.state.cells import refresh_weights
+from ihlda_inference.state.nodes import refresh_tree
+from ihlda_inference.state.records import NONE, ROOT, State, as_int
+from ihlda_inference.state.restaurants import give_up_seat, stand_up
+from ihlda_inference.state.storage import copy_state
+from ihlda_inference.state.urns import open_document, prepare_urns
+from ihlda_inference.tokens.gibbs import unassign_token, weigh_hosts
+from ihlda_models.draw import Draw
+from ihlda_models.tree import Path
+
+
+@compiled
+def _weigh_without_token(state: State, document: int, token: int) -> np.ndarray:
+    refresh_tree(state)
+    refresh_weights(state)
+    prepare_urns(state)
+    open_document(state, document)
+    word, cumulative = as_int(state.words[token]), np.empty(len(state.nodes))
+    old_host = stand_up(state, as_int(state.topics[token]), word)
+    unassign_token(state, token)
+    total = weigh_hosts(state, word, cumulative)
+    give_up_seat(state, old_host, word)
+    return np.append(cumulative[: state.rows[word].length], total) / total
+
+
+def token_conditional(state: State, token: int) -> tuple[Draw, dict[Path, float], dict[Path, float]]:
+    """What the sweep would draw one token from, read off the very weights that it uses.
+
+    Returns the draw with the token unseated (its entry in `topics` is still the old one), the probability of
+    each represented topic, and that of each node's unrepresented children with their descendants.
+    """
+    state = copy_state(state)
+    document = int(np.searchsorted(state.offsets, token, side="right")) - 1
+    hosts = np.diff(_weigh_without_token(state, document, token), prepend=0.0)
+    row = state.rows[state.words[token]]
+    arriving = dict(
+        zip(state.cells["node"][row.start : row.start + row.length].tolist(), hosts, strict=False)
+    )
+    arriving[ROOT] = arriving.get(ROOT, 0.0) + hosts[-1]
+    topics, unrepresented, per_lift = {}, {}, {NONE: 0.0}
+    for slot, path in paths_of_slots(state).items():
+        node = state.nodes[slot]
+        mass = (arriving.get(slot, 0.0) + per_lift[node.parent] * node.lift) / (
+            node.stop + node.descend * node.below
+        )
+        per_lift[slot] = mass * node.descend
+        topics[path], unrepresented[path] = float(mass * node.stop), float(per_lift[slot] * node.b_rest)
+    return draw_from_state(state), topics, unrepresented

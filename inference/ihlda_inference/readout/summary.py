@@ -1,0 +1,87 @@
+"""What the trace keeps of each draw."""
+
+import math
+
+import numpy as np
+
+from ihlda_inference.jit.compiling import compiled
+from ihlda_inference.readout.convert import get_hyperparameters, slots_level_by_level
+from ihlda_inference.state.nodes import next_node, represent_level, represent_whole_tree
+from ihlda_inference.state.records import NONE, ROOT, State
+from ihlda_models.spec import LEVEL_HYPERPARAMETERS, ModelSpec
+
+MODEST_TREE = 200
+"""A truncated tree of at most this many nodes has every stick traced, and NUTS by default."""
+TRACED_LEVELS_IF_UNBOUNDED = 6
+MOST_TRACED_BRANCHES = 10
+
+
+def is_modest(spec: ModelSpec) -> bool:
+    return spec.is_truncated and spec.tree.size <= MODEST_TREE
+
+
+def traced_levels(spec: ModelSpec) -> int:
+    return spec.depth or TRACED_LEVELS_IF_UNBOUNDED
+
+
+def traced_branches(spec: ModelSpec) -> int:
+    width = spec.width_below(1)
+    return MOST_TRACED_BRANCHES if width is None else min(width, MOST_TRACED_BRANCHES)
+
+
+@compiled
+def _summarise_levels(state: State, n_levels: int) -> tuple[np.ndarray, np.ndarray, np.ndarray, int, int]:
+    """The last level stands for all deeper ones. Unrepresented mass is spread by its expectation."""
+    represent_level(state, n_levels)
+    nodes, head = state.nodes, state.head[0]
+    mass, tokens, unbroken = np.zeros(n_levels), np.zeros(n_levels), np.zeros(n_levels + 1)
+    branches = np.zeros(head.n_nodes + MOST_TRACED_BRANCHES)
+    occupied, deepest, node = 0, 1, ROOT
+    while node != NONE:
+        record = nodes[node]
+        level, log_reach = min(record.level, n_levels), record.log_r + record.log_length
+        mass[level - 1] += math.exp(log_reach + record.log_nu)
+        unbroken[min(level, n_levels - 1)] += math.exp(
+            log_reach + record.log_pass + nodes[record.last_child].log_rest
+        )
+        tokens[level - 1] += record.tokens / len(state.words)
+        if record.tokens > 0:
+            occupied, deepest = occupied + 1, max(deepest, record.level)
+        if record.level == 2:
+            branches[record.position] = math.exp(record.log_phi)
+        node = next_node(nodes, node, ROOT)
+    for level in range(1, n_levels):
+        stopping = unbroken[level] if level == n_levels - 1 else unbroken[level] / (1 + head.alpha)
+        mass[level] += stopping
+        unbroken[level + 1] += unbroken[level] - stopping
+    return mass, tokens, branches, occupied, deepest
+
+
+def summarise(spec: ModelSpec, state: State) -> dict[str, np.ndarray]:
+    """One draw of every posterior variable. A modest tree is first made whole, from the prior."""
+    if is_modest(spec):
+        represent_whole_tree(state)
+    n_levels = traced_levels(spec)
+    mass, tokens, branches, occupied, deepest = _summarise_levels(state, n_levels)
+    hyperparameters = get_hyperparameters(state)
+    values = {
+        name: hyperparameters[name][:n_levels] if name in LEVEL_HYPERPARAMETERS else hyperparameters[name]
+        for name in spec.learned
+    }
+    values |= {
+        "root_nu": np.exp(state.nodes["log_nu"][ROOT]),
+        "level_mass": mass,
+        "level_tokens": tokens,
+        "branch_weights": np.sort(branches)[::-1][: traced_branches(spec)].copy(),
+        "occupied_topics": np.asarray(occupied),
+        "depth_reached": np.asarray(deepest),
+    }
+    if is_modest(spec):
+        slots, nodes = slots_level_by_level(state), state.nodes
+        log_nu = nodes["log_nu"][slots]
+        values |= {
+            "nu": np.exp(log_nu[: spec.tree.inner_size]),
+            "psi": np.exp(nodes["log_psi"][slots[spec.tree.has_free_psi]]),
+            "pi": np.exp(log_nu + nodes["log_r"][slots] + nodes["log_length"][slots]),
+        }
+    return values

@@ -1,0 +1,132 @@
+"""Priors of the hyperparameters in a form that compiled code can evaluate and draw from."""
+
+import math
+
+import jax
+import numpy as np
+import numpyro.distributions as dist
+
+from ihlda_inference.jit.compiling import compiled, routine
+from ihlda_inference.jit.stream import Stream, log_gamma_variate, new_stream, normal, uniform
+from ihlda_inference.state.records import PRIOR, Record
+from ihlda_models.errors import InputError
+from ihlda_models.spec import HYPERPARAMETERS, ModelSpec
+
+ALPHA, GAMMA, A, B, DISCOUNT, THETA = range(6)
+FIXED, OTHER, GAMMA_LAW, INVERSE_GAMMA, LOG_NORMAL, HALF_NORMAL, HALF_CAUCHY, UNIFORM, BETA = range(9)
+N_QUANTILES = 200
+
+_FAMILIES = {
+    dist.Gamma: lambda prior: (GAMMA_LAW, prior.concentration, prior.rate),
+    dist.Chi2: lambda prior: (GAMMA_LAW, prior.concentration, prior.rate),
+    dist.Exponential: lambda prior: (GAMMA_LAW, 1.0, prior.rate),
+    dist.InverseGamma: lambda prior: (INVERSE_GAMMA, prior.concentration, prior.rate),
+    dist.LogNormal: lambda prior: (LOG_NORMAL, prior.loc, prior.scale),
+    dist.HalfNormal: lambda prior: (HALF_NORMAL, prior.scale, 0.0),
+    dist.HalfCauchy: lambda prior: (HALF_CAUCHY, prior.scale, 0.0),
+    dist.Uniform: lambda prior: (UNIFORM, prior.low, prior.high),
+    dist.Beta: lambda prior: (BETA, prior.concentration1, prior.concentration0),
+}
+
+
+def encode_priors(spec: ModelSpec) -> np.ndarray:
+    """One PRIOR record for each hyperparameter. Only NUTS can honour one of family OTHER."""
+    priors = np.zeros(len(HYPERPARAMETERS), PRIOR)
+    for index, name in enumerate(HYPERPARAMETERS):
+        prior = spec.prior(name)
+        if name in spec.fixed:
+            priors[index] = (FIXED, np.ravel(spec.fixed[name])[-1], 0.0)
+        elif type(prior) in _FAMILIES:
+            family, first, second = _FAMILIES[type(prior)](prior)
+            priors[index] = (family, float(first), float(second))
+        else:
+            priors[index] = (OTHER, 0.0, 0.0)
+    return priors
+
+
+def priors_without_compiled_form(spec: ModelSpec) -> list[str]:
+    return [name for name in spec.learned if type(spec.prior(name)) not in _FAMILIES]
+
+
+def require_compiled_priors(spec: ModelSpec) -> None:
+    for name in priors_without_compiled_form(spec):
+        raise InputError(
+            f"the slice stick sampler cannot use the {type(spec.prior(name)).__name__} prior of {name}: "
+            f"use one of {', '.join(family.__name__ for family in _FAMILIES)}, "
+            "or stick_sampler='nuts' on a truncated tree"
+        )
+
+
+def prior_quantiles(spec: ModelSpec, name: str) -> np.ndarray:
+    """Sorted draws from a learned hyperparameter's prior, the same at every call."""
+    if name in priors_without_compiled_form(spec):
+        with jax.enable_x64(True):
+            return np.sort(np.asarray(spec.prior(name).sample(jax.random.key(0), (N_QUANTILES,)), float))
+    return np.sort(_draw_many(new_stream(0), encode_priors(spec), HYPERPARAMETERS.index(name)))
+
+
+@compiled
+def _draw_many(stream: Stream, priors: np.ndarray, which: int) -> np.ndarray:
+    values = np.empty(N_QUANTILES)
+    for i in range(N_QUANTILES):
+        values[i] = draw_from_prior(stream, priors[which])
+    return values
+
+
+@routine
+def log_prior(prior: Record, value: float) -> float:
+    """The log density, normalised; 0 for a fixed value."""
+    family, first, second = prior.family, prior.first, prior.second
+    if family == FIXED:
+        return 0.0
+    if not 0 < value < math.inf:
+        return -math.inf
+    log_value = math.log(value)
+    if family == GAMMA_LAW:
+        return first * math.log(second) - math.lgamma(first) + (first - 1) * log_value - second * value
+    if family == INVERSE_GAMMA:
+        return first * math.log(second) - math.lgamma(first) - (first + 1) * log_value - second / value
+    if family == LOG_NORMAL:
+        z = (log_value - first) / second
+        return -z * z / 2 - math.log(second * math.sqrt(2 * math.pi)) - log_value
+    if family == HALF_NORMAL:
+        return -(value / first) * (value / first) / 2 - math.log(first * math.sqrt(math.pi / 2))
+    if family == HALF_CAUCHY:
+        return -math.log1p((value / first) * (value / first)) - math.log(first * math.pi / 2)
+    if family == UNIFORM:
+        return -math.log(second - first) if first < value < second else -math.inf
+    if family == BETA:
+        if value >= 1:
+            return -math.inf
+        return (first - 1) * log_value + (second - 1) * math.log1p(-value) - log_beta(first, second)
+    raise ValueError("this prior has no compiled form")
+
+
+@routine
+def draw_from_prior(stream: Stream, prior: Record) -> float:
+    family, first, second = prior.family, prior.first, prior.second
+    if family == FIXED:
+        return first
+    if family == GAMMA_LAW:
+        value = math.exp(log_gamma_variate(stream, first)) / second
+    elif family == INVERSE_GAMMA:
+        value = second * math.exp(-log_gamma_variate(stream, first))
+    elif family == LOG_NORMAL:
+        value = math.exp(first + second * normal(stream))
+    elif family == HALF_NORMAL:
+        value = first * abs(normal(stream))
+    elif family == HALF_CAUCHY:
+        value = first * math.tan(uniform(stream) * math.pi / 2)
+    elif family == UNIFORM:
+        value = first + (second - first) * uniform(stream)
+    elif family == BETA:
+        odds = math.exp(log_gamma_variate(stream, second) - log_gamma_variate(stream, first))
+        value = min(1 / (1 + odds), 1 - 2.0**-53)
+    else:
+        raise ValueError("this prior has no compiled form")
+    return min(max(value, 1e-300), 1e300)  # a draw that rounded to 0 or ∞ would lie outside the support
+
+
+@routine
+def log_beta(first: float, second: float) -> float:
+    return math.lgamma(first) + math.lgamma(second) - math.lgamma(first + second)

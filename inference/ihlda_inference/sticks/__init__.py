@@ -1,0 +1,1 @@
+"""The two stick steps, each of which redraws the base sticks and the hyperparameters."""

@@ -1,0 +1,161 @@
+"""The collapsed Gibbs sweep: each token's topic and seating are drawn together, given all else.
+
+A token's new tables form a chain up from its topic that ends at a host: an old table of the same word, or the
+base distribution. The host is drawn first, from the restaurants that serve the word; then the topic, at or
+below the host, with weights that do not depend on the word. So a token costs what its word occupies.
+"""
+
+import math
+
+import numpy as np
+
+from ihlda_inference.jit.compiling import compiled, inline, routine
+from ihlda_inference.jit.stream import uniform
+from ihlda_inference.state.cells import MISSING, prefetch_row, refresh_weights
+from ihlda_inference.state.nodes import can_add_child, refresh_tree
+from ihlda_inference.state.records import NONE, ROOT, State, as_int
+from ihlda_inference.state.restaurants import sit_down, stand_up
+from ihlda_inference.state.urns import add_child_urn, close_document, count_token, open_document, prepare_urns
+
+TOKENS_PER_NODE_BETWEEN_REFRESHES = 100
+
+
+@inline
+def unassign_token(state: State, token: int) -> None:
+    """The token must have left its restaurant already."""
+    topic = as_int(state.topics[np.uint64(token)])
+    state.nodes[np.uint64(topic)].tokens -= 1
+    count_token(state, topic, -1)
+
+
+@inline
+def assign_token(state: State, token: int, topic: int) -> None:
+    """The token must be seated already."""
+    state.topics[np.uint64(token)] = topic
+    state.nodes[np.uint64(topic)].tokens += 1
+    count_token(state, topic, 1)
+
+
+@inline
+def weigh_hosts(state: State, word: int, cumulative: np.ndarray) -> float:
+    """Running totals of P(reached) · m · (c − d·t) / (θ + C) over the word's cells; returns p(word)."""
+    routes, row = state.routes, state.rows[np.uint64(word)]
+    routes[ROOT].through = routes[ROOT].onward  # a unigram root has no cell to set it
+    total, start = 0.0, as_int(row.start)
+    for i in range(as_int(row.length)):
+        cell = state.cells[np.uint64(start + i)]
+        route = routes[cell.node]
+        above, weight = routes[route.parent].through, route.hosting * cell.weight
+        route.through = above * route.onward
+        total += above * weight
+        cumulative[i] = total
+    return total + state.nodes[ROOT].lift * state.base[np.uint64(word)]
+
+
+@inline
+def draw_host(state: State, word: int, likely: int, cumulative: np.ndarray) -> tuple[int, float]:
+    """The host's cell, MISSING for the base distribution; and p(word). `likely` is looked at first."""
+    total = weigh_hosts(state, word, cumulative)
+    row, mass = state.rows[np.uint64(word)], uniform(state.stream) * total
+    place = likely - as_int(row.start)
+    if place > 0 and cumulative[np.uint64(place - 1)] <= mass < cumulative[np.uint64(place)]:
+        return likely, total
+    passed = 0
+    for i in range(row.length):  # counted rather than searched: no branch to mispredict
+        passed += cumulative[i] <= mass
+    return (row.start + passed if passed < row.length else MISSING), total
+
+
+@routine
+def draw_unrepresented(state: State, parent: int) -> int:
+    """Retrospective sampling: breaks sticks from the prior until the token takes a child and stops."""
+    while True:
+        child = add_child_urn(state, parent)
+        if math.log(uniform(state.stream)) < state.nodes[child].log_psi:
+            if math.log(uniform(state.stream)) < state.nodes[child].log_nu:
+                return child
+            parent = child
+
+
+@inline
+def draw_topic_below(state: State, node: int) -> int:
+    """A topic at or below the host, weighted by π̂ and by the chance of new tables all the way up."""
+    nodes = state.nodes
+    while True:
+        record = nodes[np.uint64(node)]
+        if record.descend == 0:
+            return node
+        mass = uniform(state.stream) * (record.stop + record.descend * record.below) - record.stop
+        if mass < 0:
+            return node
+        mass /= record.descend
+        child = record.first_child
+        while child != NONE and mass >= nodes[child].lift:
+            mass -= nodes[child].lift
+            child = nodes[child].next_sibling
+        if child != NONE:
+            node = child
+        elif can_add_child(state, node):
+            return draw_unrepresented(state, node)
+        # Otherwise rounding carried the draw past the last child, and it is made again.
+
+
+@inline
+def redraw_token(state: State, token: int, cumulative: np.ndarray) -> float:
+    """Returns the probability of the token's word given all the other tokens."""
+    word = as_int(state.words[np.uint64(token)])
+    old_host = stand_up(state, as_int(state.topics[np.uint64(token)]), word)
+    unassign_token(state, token)
+    host, probability = draw_host(state, word, old_host, cumulative)
+    topic = draw_topic_below(state, ROOT if host == MISSING else as_int(state.cells[np.uint64(host)].node))
+    sit_down(state, topic, word, old_host, host)
+    assign_token(state, token, topic)
+    return probability
+
+
+@routine
+def redraw_document(state: State, document: int, cumulative: np.ndarray) -> float:
+    log_probability, product = 0.0, 1.0
+    open_document(state, document)
+    for turn in range(state.offsets[document], state.offsets[document + 1]):
+        upcoming = state.order[np.uint64(min(turn + 1, len(state.order) - 1))]
+        prefetch_row(state, as_int(state.words[upcoming]))
+        product *= redraw_token(state, as_int(state.order[np.uint64(turn)]), cumulative)
+        if product < 1e-100:
+            log_probability, product = log_probability + math.log(product), 1.0
+    close_document(state, document)
+    return log_probability + math.log(product)
+
+
+@compiled
+def sweep(state: State) -> float:
+    """Redraws every token. Returns Σ log p(word | all other tokens) along the way."""
+    refresh_tree(state)
+    refresh_weights(state)
+    cumulative = np.empty(len(state.nodes))
+    log_probability, next_refresh = 0.0, 0
+    for document in range(len(state.offsets) - 1):
+        if state.offsets[document] >= next_refresh:
+            prepare_urns(state)
+            next_refresh = state.offsets[document] + TOKENS_PER_NODE_BETWEEN_REFRESHES * state.head[0].n_nodes
+        log_probability += redraw_document(state, document, cumulative)
+    return log_probability
+
+
+def gibbs_step(state: State) -> dict[str, float]:
+    return {"log_predictive": sweep(state)}
+
+
+@compiled
+def token_log_predictives(state: State) -> np.ndarray:
+    """A sweep that keeps log p(word | all other tokens) for each token: the pointwise log-likelihood."""
+    refresh_tree(state)
+    refresh_weights(state)
+    prepare_urns(state)
+    cumulative, values = np.empty(len(state.nodes)), np.empty(len(state.words), np.float32)
+    for document in range(len(state.offsets) - 1):
+        open_document(state, document)
+        for token in range(state.offsets[document], state.offsets[document + 1]):
+            values[token] = math.log(redraw_token(state, token, cumulative))
+        close_document(state, document)
+    return values

@@ -1,0 +1,195 @@
+"""Where a chain starts. Each document gets a path down the tree, and each token a level of it."""
+
+import threading
+import warnings
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from itertools import zip_longest
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from threadpoolctl import threadpool_limits
+
+from ihlda_inference.jit.compiling import compiled
+from ihlda_inference.jit.stream import new_stream
+from ihlda_inference.readout.convert import represent_paths, set_hyperparameters
+from ihlda_inference.state.counts import count_documents
+from ihlda_inference.state.hyperpriors import N_QUANTILES, prior_quantiles
+from ihlda_inference.state.nodes import refresh_tree
+from ihlda_inference.state.records import State, as_int
+from ihlda_inference.state.restaurants import seat
+from ihlda_inference.state.storage import DEFAULT_MAX_NODES, apply_step, empty_state
+from ihlda_inference.sticks.fitted import fit_all_sticks
+from ihlda_models.draw import Documents
+from ihlda_models.spec import HYPERPARAMETERS, ModelSpec
+from ihlda_models.tree import Path
+
+STARTS = ("clusters", "random")
+SVD_DIMENSIONS = 100
+DOCUMENTS_PER_CHILD = 8  # fewer, and a starting topic is little more than one document's words
+UNBOUNDED_START_WIDTHS = (6, 5, 3, 2)  # by level, the last repeating
+UNBOUNDED_START_DEPTH = 3
+
+_one_at_a_time = threading.Lock()  # the limit on BLAS threads is process-wide
+
+
+@contextmanager
+def single_threaded() -> Iterator[None]:
+    """Linear algebra that sums in a fixed order, whatever the number of cores."""
+    with _one_at_a_time, threadpool_limits(1):
+        yield
+
+
+def start_state(
+    spec: ModelSpec,
+    documents: Documents,
+    init: str,
+    seed: np.random.SeedSequence,
+    max_nodes: int = DEFAULT_MAX_NODES,
+) -> State:
+    rng = np.random.default_rng(seed)
+    features = embed(word_counts(documents), rng) if init == "clusters" else None
+    hyperparameters = {name: _starting_value(spec, name, rng) for name in HYPERPARAMETERS}
+    return state_from_features(spec, documents, features, hyperparameters, rng, max_nodes)
+
+
+def state_from_features(
+    spec: ModelSpec,
+    documents: Documents,
+    features: np.ndarray | None,
+    hyperparameters: Mapping[str, Any],
+    rng: np.random.Generator,
+    max_nodes: int,
+) -> State:
+    paths = document_paths(spec, len(documents), features, rng)
+    state = empty_state(spec, documents, new_stream(int(rng.integers(2**63))), max_nodes)
+    n_levels = state.head["n_levels"][0]  # an unbounded tree starts with the root's level alone
+    set_hyperparameters(state, {name: np.ravel(value)[:n_levels] for name, value in hyperparameters.items()})
+    steps = (_random_steps if features is None else steps_by_word)(documents, paths, rng)
+    return apply_step(state, lambda fresh: place_tokens(fresh, paths, steps))[0]
+
+
+def _starting_value(spec: ModelSpec, name: str, rng: np.random.Generator) -> float | tuple[float, ...]:
+    """A draw from the middle half of the prior."""
+    if name in spec.fixed:
+        return spec.fixed[name]
+    return prior_quantiles(spec, name)[rng.integers(N_QUANTILES // 4, 3 * N_QUANTILES // 4)]
+
+
+def word_counts(documents: Documents) -> sparse.csr_matrix:
+    shape = (len(documents), documents.n_words)
+    counts = sparse.csr_matrix(
+        (np.ones(len(documents.words)), documents.words, documents.offsets), shape, copy=True
+    )
+    counts.sum_duplicates()
+    return counts
+
+
+def embed(counts: sparse.csr_matrix, rng: np.random.Generator) -> np.ndarray:
+    """Unit vectors from sublinear tf-idf and a truncated SVD."""
+    from sklearn.feature_extraction.text import TfidfTransformer
+    from sklearn.preprocessing import normalize
+    from sklearn.utils.extmath import randomized_svd
+
+    weights = TfidfTransformer(sublinear_tf=True).fit_transform(counts)
+    with single_threaded():
+        rank = min(SVD_DIMENSIONS, *weights.shape)
+        left, values, _ = randomized_svd(weights, rank, n_iter=3, random_state=int(rng.integers(2**31)))
+    return normalize(left * values)
+
+
+def _k_means(features: np.ndarray, n_groups: int, rng: np.random.Generator) -> np.ndarray:
+    from sklearn.cluster import KMeans
+    from sklearn.exceptions import ConvergenceWarning
+
+    with single_threaded(), warnings.catch_warnings():
+        # Repeated documents may leave a group empty, which is harmless.
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        return KMeans(n_groups, n_init=4, random_state=int(rng.integers(2**31))).fit_predict(features)
+
+
+def document_paths(
+    spec: ModelSpec, n_documents: int, features: np.ndarray | None, rng: np.random.Generator
+) -> list[Path]:
+    """Splits the documents recursively: by k-means of their features, or at random if there are none."""
+    paths: list[Path] = [()] * n_documents
+    pending: list[tuple[Path, np.ndarray]] = [((), np.arange(n_documents))]
+    while pending:
+        path, members = pending.pop()
+        for member in members:
+            paths[member] = path
+        n_groups = _starting_width(spec, len(path) + 1, len(members))
+        if n_groups > 0:
+            if features is None or n_groups == 1:
+                groups = rng.integers(n_groups, size=len(members))
+            else:
+                groups = _k_means(features[members], n_groups, rng)
+            sizes = np.bincount(groups)
+            largest_first = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
+            pending += [
+                ((*path, child), members[groups == group]) for child, group in enumerate(largest_first)
+            ]
+    return paths
+
+
+def _starting_width(spec: ModelSpec, level: int, n_documents: int) -> int:
+    if level >= (spec.depth or UNBOUNDED_START_DEPTH):
+        return 0
+    width = spec.width_below(level) or UNBOUNDED_START_WIDTHS[min(level, len(UNBOUNDED_START_WIDTHS)) - 1]
+    affordable = n_documents // DOCUMENTS_PER_CHILD
+    if level > 2 and affordable < 2:
+        return 0
+    return min(width, n_documents, max(affordable, 2))
+
+
+def _random_steps(documents: Documents, paths: list[Path], rng: np.random.Generator) -> np.ndarray:
+    n_levels = np.repeat([len(path) + 1 for path in paths], np.diff(documents.offsets))
+    return (rng.random(len(n_levels)) * n_levels).astype(int)
+
+
+def steps_by_word(documents: Documents, paths: list[Path], rng: np.random.Generator) -> np.ndarray:
+    """Levels get as many tokens as by chance, but a node keeps the words that its children have in common.
+
+    From random levels, a chain takes hundreds of iterations to carry those words up.
+    """
+    document_of = np.repeat(np.arange(len(paths)), np.diff(documents.offsets))
+    turns = np.array(list(zip_longest(*paths, fillvalue=-1)))  # [step, document]
+    path_lengths, steps = np.array([len(path) for path in paths]), np.zeros(len(document_of), int)
+    pending = [(0, np.arange(len(steps)))]
+    while pending:
+        step, tokens = pending.pop()
+        steps_left = path_lengths[document_of[tokens]] - step
+        if steps_left.any():
+            children = turns[step, document_of[tokens]]
+            urge = rng.random(len(tokens)) * _excess(children, documents.words[tokens], documents.n_words)
+            passes = urge >= np.quantile(urge, np.mean(1 / (steps_left + 1)))
+            steps[tokens[passes]] += 1
+            pending += [(step + 1, tokens[passes & (children == child)]) for child in np.unique(children)]
+    return steps
+
+
+def _excess(children: np.ndarray, words: np.ndarray, n_words: int) -> np.ndarray:
+    """For each token, its word's frequency in its child over the least among the siblings."""
+    counts = sparse.coo_array((np.ones(len(words)), (children, words)), (children.max() + 1, n_words))
+    frequencies = (counts.toarray() + 0.5) / (counts.sum(axis=1)[:, None] + 0.5 * n_words)
+    return (frequencies / frequencies.min(axis=0))[children, words]
+
+
+def place_tokens(state: State, paths: list[Path], token_steps: np.ndarray) -> None:
+    """Fills an empty state. A token goes that many steps down its document's path."""
+    refresh_tree(state)
+    slots = represent_paths(state, sorted(set(paths)))
+    for path, start, end in zip(paths, state.offsets[:-1], state.offsets[1:], strict=True):
+        on_the_way = np.array([slots[path[:steps]] for steps in range(len(path) + 1)])
+        state.topics[start:end] = on_the_way[token_steps[start:end]]
+    seat_all_tokens(state)
+    fit_all_sticks(state, count_documents(state))
+
+
+@compiled
+def seat_all_tokens(state: State) -> None:
+    for token in range(len(state.words)):
+        topic = as_int(state.topics[token])
+        seat(state, topic, as_int(state.words[token]))
+        state.nodes[topic].tokens += 1

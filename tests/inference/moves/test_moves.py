@@ -1,0 +1,74 @@
+"""Each move alone leaves the posterior of a tiny corpus invariant, where it is often accepted."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from ihlda_inference.checks import compare_with_posterior, failures
+from ihlda_inference.moves import MOVES, moves_due
+from ihlda_inference.moves.proposal import TreeMove
+from ihlda_models import Documents, ModelSpec
+from inference.checks.faults import _Copy
+
+FIXED = {"a": 6, "b": 6}
+# Levels differ in d and θ, so that a topic which changes level changes its seating's probability.
+TRUNCATED = ModelSpec(
+    3, 2, fixed=FIXED | {"alpha": 8, "gamma": 2, "discount": [0.5, 0, 0.8], "theta": [8, 0.05, 6]}
+)
+UNBOUNDED = ModelSpec(None, None, fixed=FIXED | {"alpha": 1.5, "gamma": 0.7, "discount": 0.3, "theta": 0.5})
+DOCUMENTS = Documents(np.array([0, 0, 1]), np.array([0, 2, 3]), 2)
+REPEATS = 12
+
+
+def compare(move, spec):
+    """The failing rows, and the mean acceptance rate."""
+    rates = []
+
+    def step(state):
+        rates.extend(rate for _ in range(REPEATS) for rate in move(state).values())
+
+    rows = compare_with_posterior(step, spec, DOCUMENTS, chains=400, steps=2, reference_draws=3000)
+    return failures(rows, false_alarm_rate=0.001), np.mean(rates)
+
+
+@pytest.mark.parametrize("spec", [TRUNCATED, UNBOUNDED], ids=["truncated", "unbounded"])
+@pytest.mark.parametrize("name", MOVES)
+def test_move_alone_keeps_the_posterior(name, spec):
+    failed, acceptance = compare(MOVES[name], spec)
+    assert failed == []
+    assert acceptance * REPEATS * getattr(MOVES[name], "attempts", 1) > 0.5  # accepted moves a step
+
+
+@pytest.mark.parametrize("name", [name for name, move in MOVES.items() if isinstance(move, TreeMove)])
+def test_a_tree_move_that_ignores_the_words_is_caught(name):
+    """A dropped proposal ratio mostly harms the sticks: tests/checks/test_faults.py plants that."""
+
+    def propose(state, counts):
+        return MOVES[name].propose(state, counts)._replace(log_words=0.0)
+
+    assert compare(replace(MOVES[name], propose=propose), TRUNCATED)[0]
+
+
+@pytest.mark.parametrize(
+    "module, step, old, new",
+    [
+        ("sibling_swap", "swap_siblings", "_swap(state, left, right) +", "0 * _swap(state, left, right) +"),
+        ("document_exchange", "exchange_in_documents", "_log_pi(nodes[first]) - _log_pi(nodes[second])", "0"),
+    ],
+)
+def test_a_dropped_ratio_of_a_compiled_move_is_caught(module, step, old, new):
+    faulty = _Copy([(f"moves.{module}", old, new)], compiled=True).load(f"ihlda_inference.moves.{module}")
+    assert compare(getattr(faulty, step), UNBOUNDED)[0]
+
+
+def test_moves_take_turns_on_a_large_corpus_only():
+    def own_step(state):
+        return None
+
+    def turns(n_tokens):
+        due = [step for i in range(1, 31) for step in moves_due([*MOVES, own_step], i, n_tokens)]
+        return [due.count(step) for step in (MOVES["split_merge"], MOVES["sibling_swap"], own_step)]
+
+    assert turns(1000) == [30, 30, 30]
+    assert turns(10**7) == [1, 30, 30]

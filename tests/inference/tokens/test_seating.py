@@ -1,0 +1,69 @@
+"""Table sizes, which a corpus of four tokens cannot tell apart: the sweep against an enumeration."""
+
+import math
+from collections import Counter
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from ihlda_inference.readout.convert import draw_from_state, state_from_draw
+from ihlda_inference.tokens.gibbs import gibbs_step
+from ihlda_inference.tokens.slice import slice_sweep
+from ihlda_models import Documents, Draw, ModelSpec
+from ihlda_models.enumeration import enumerate_given_sticks
+from inference.checks.faults import _Copy
+
+SPEC = ModelSpec(2, 1)
+DOCUMENTS = Documents(np.zeros(7, int), np.array([0, 7]), 1)
+HELD = Draw(
+    *(1.0, 1.0, 4.0, 1.0, [0.5, 0.4], [0.3, 0.2]),
+    nu_gumbel={(): -math.log(math.log(2)), (0,): -math.inf},
+    psi_gumbel=dict.fromkeys([(), (0,)], -math.inf),
+    topics=[],
+    tables={},
+)
+CHAINS, SWEEPS = 2500, 20
+
+
+def seating(draw):
+    return frozenset((cell, tuple(sorted(sizes))) for cell, sizes in draw.tables.items() if len(sizes))
+
+
+@pytest.fixture(scope="module")
+def posterior():
+    return enumerate_given_sticks(SPEC, DOCUMENTS, HELD)
+
+
+def p_value(step, posterior):
+    """Independent chains start from exact draws, so their ends are a multinomial sample."""
+    expected, found = Counter(), Counter()
+    for draw, probability in zip(posterior.draws, posterior.probabilities, strict=True):
+        expected[seating(draw)] += CHAINS * probability
+    starts = np.random.default_rng(0).choice(len(posterior.draws), CHAINS, p=posterior.probabilities)
+    for seed, start in enumerate(starts):
+        state = state_from_draw(SPEC, DOCUMENTS, posterior.draws[start], seed)
+        for _ in range(SWEEPS):
+            step(state)
+        found[seating(draw_from_state(state))] += 1
+    common = [key for key, count in expected.items() if count >= 10]
+    counts = [[side[key] for key in common] for side in (found, expected)]
+    return stats.chisquare(*([*side, CHAINS - sum(side)] for side in counts)).pvalue
+
+
+@pytest.mark.parametrize("step", [gibbs_step, slice_sweep])
+def test_table_sizes_follow_the_posterior(step, posterior):
+    assert p_value(step, posterior) > 0.001
+
+
+@pytest.mark.parametrize(
+    "old, new",
+    [
+        ("_draw_table(state, cell, as_int(cell.shared), in_company, 0.0)", "as_int(cell.shared) - 1"),
+        ("customers, state.nodes[top].discount)", "customers, 0.0)"),
+    ],
+    ids=["the last table is always left", "the discount is ignored in joining"],
+)
+def test_a_wrong_choice_of_table_is_caught(old, new, posterior):
+    faulty = _Copy([("state.restaurants", old, new)], compiled=True).load("ihlda_inference.tokens.gibbs")
+    assert p_value(faulty.gibbs_step, posterior) < 0.001

@@ -1,0 +1,60 @@
+"""A seed gives the same draws however the chains are scheduled."""
+
+import multiprocessing
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+
+import pytest
+
+from ihlda_ppl.sampling import executors
+from ppl.support import UNBOUNDED, assert_same_draws, quick_fit, refusal
+
+SETTINGS = UNBOUNDED | {"chains": 3, "thin": 2, "keep_assignments": True}
+NUTS = {"stick_sampler": "nuts"}
+
+
+@pytest.fixture(scope="module")
+def at_home(corpus):
+    return quick_fit(corpus, **SETTINGS)
+
+
+@pytest.fixture(autouse=True)
+def _change_hands_often(at_home, monkeypatch):
+    monkeypatch.setattr(executors, "LOCAL_STRETCH_SECONDS", 0)
+    monkeypatch.setattr(executors, "REMOTE_STRETCH_SECONDS", 0)
+
+
+@pytest.mark.parametrize("n_threads", [1, 2])
+def test_threads(corpus, at_home, n_threads):
+    with ThreadPoolExecutor(n_threads) as pool:
+        assert_same_draws(quick_fit(corpus, executor=pool, **SETTINGS), at_home)
+        assert pool.submit(abs, -1).result() == 1  # it is the user's to close
+
+
+def test_nuts_on_one_thread_and_on_two(corpus):
+    with ThreadPoolExecutor(1) as one, ThreadPoolExecutor(2) as two:
+        assert_same_draws(quick_fit(corpus, executor=one, **NUTS), quick_fit(corpus, executor=two, **NUTS))
+
+
+def test_a_process_pool(corpus, at_home):
+    with ProcessPoolExecutor(2, multiprocessing.get_context("spawn")) as pool:
+        assert_same_draws(quick_fit(corpus, executor=pool, **SETTINGS), at_home)
+        assert "top level of a module" in refusal(
+            quick_fit, corpus, executor=pool, moves=[lambda state: None]
+        )
+
+
+@pytest.mark.skipif("fork" not in multiprocessing.get_all_start_methods(), reason="this system cannot fork")
+def test_nuts_refuses_a_pool_that_forks(corpus):
+    with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as pool:
+        assert "spawn" in refusal(quick_fit, corpus, executor=pool, **NUTS)
+
+
+def test_a_dask_cluster(corpus, at_home):
+    from distributed import Client, LocalCluster
+
+    private = {"host": "127.0.0.1", "dashboard_address": None, "worker_dashboard_address": None}
+    private["scheduler_kwargs"] = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
+    with LocalCluster(n_workers=1, threads_per_worker=2, **private) as cluster, Client(cluster) as client:
+        assert "get_executor()" in refusal(quick_fit, corpus, executor=client)
+        shorter = quick_fit(corpus, executor=client.get_executor(), **SETTINGS | {"draws": 4})
+    assert_same_draws(shorter.resume(2, progress=False), at_home)
