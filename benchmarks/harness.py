@@ -17,7 +17,7 @@ from benchmarks import corpora
 from benchmarks.results import Result
 from ihlda_inference.kernel import ChainState
 from ihlda_inference.readout.estimates import OccupiedTree
-from ihlda_ppl.front.fit import documents_of
+from ihlda_ppl.results.result import documents_of
 from ihlda_ppl.scoring import metrics
 
 BBC_WIDTH = (6, 5)

@@ -9,20 +9,46 @@ Names are imported on first use, so that the command line starts without loading
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-if TYPE_CHECKING:
-    from ihlda_ppl.front.fit import Fit as Fit
-    from ihlda_ppl.saving.folder import load as load
+from ihlda_ppl._util.version import __version__ as __version__
 
-__version__ = "0.1.0"
+if TYPE_CHECKING:
+    from ihlda_inference.eager import eager as eager
+    from ihlda_inference.eager import one_after_another as one_after_another
+    from ihlda_inference.kernel import IhLDAKernel as IhLDAKernel
+    from ihlda_inference.readout.conditional import token_conditional as token_conditional
+    from ihlda_inference.readout.convert import draw_from_state as draw_from_state
+    from ihlda_inference.readout.convert import state_from_draw as state_from_draw
+    from ihlda_models import Counts as Counts
+    from ihlda_models import Documents as Documents
+    from ihlda_models import Draw as Draw
+    from ihlda_models import InputError as InputError
+    from ihlda_models import ModelSpec as ModelSpec
+    from ihlda_models import Simulator as Simulator
+    from ihlda_models import collapsed_model as collapsed_model
+    from ihlda_models import counts_from_draw as counts_from_draw
+    from ihlda_models import generative_model as generative_model
+    from ihlda_models import log_joint as log_joint
+    from ihlda_models import to_gumbel as to_gumbel
+    from ihlda_models.enumeration import enumerate_given_sticks as enumerate_given_sticks
+    from ihlda_models.tree import topic_id as topic_id
+    from ihlda_ppl.corpus import Corpus as Corpus
+    from ihlda_ppl.corpus import read_corpus as read_corpus
+    from ihlda_ppl.demo import demo_corpus as demo_corpus
+    from ihlda_ppl.front.fit import Fit as Fit
+    from ihlda_ppl.front.fit import load as load
+    from ihlda_ppl.front.fitting import fit as fit
+    from ihlda_ppl.front.running import RunStopped as RunStopped
+    from ihlda_ppl.results.tables import Tables as Tables
+    from ihlda_ppl.validation.checking import check as check
+    from ihlda_ppl.validation.simulation import simulate as simulate
 
 _HOMES = {
     "ihlda_ppl.corpus": ("Corpus", "read_corpus"),
     "ihlda_ppl.demo": ("demo_corpus",),
     "ihlda_ppl.front.fitting": ("fit",),
-    "ihlda_ppl.front.fit": ("Fit",),
+    "ihlda_ppl.front.fit": ("Fit", "load"),
     "ihlda_ppl.results.tables": ("Tables",),
-    "ihlda_ppl.sampling.run": ("RunStopped",),
-    "ihlda_ppl.saving.folder": ("load",),
+    "ihlda_ppl.front.running": ("RunStopped",),
     "ihlda_ppl.validation.checking": ("check",),
     "ihlda_ppl.validation.simulation": ("simulate",),
     "ihlda_inference.kernel": ("IhLDAKernel",),

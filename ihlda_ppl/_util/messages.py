@@ -1,29 +1,9 @@
 """Notes to the user on stderr."""
 
-from __future__ import annotations
-
 import sys
-from typing import TYPE_CHECKING
 
-from ihlda_ppl._util.text import counted, printable
-
-if TYPE_CHECKING:
-    from ihlda_ppl.corpus import Corpus
-
-MOST_DROPPED_NAMED = 10
+from ihlda_ppl._util.text import printable
 
 
 def note(message: str) -> None:
     print(printable(message), file=sys.stderr, flush=True)
-
-
-def report_corpus(corpus: Corpus) -> None:
-    """What the reader made of the input, with what it chose and what it left out."""
-    documents, tokens = counted(len(corpus), "document"), counted(corpus.n_tokens, "token")
-    note(f"Fitting {documents}: {tokens} of {counted(len(corpus.vocabulary), 'word')}.")
-    for sentence in corpus.notes:
-        note(sentence)
-    for name, reason in list(corpus.dropped.items())[:MOST_DROPPED_NAMED]:
-        note(f"Left out {name!r}: {reason}")
-    if (more := len(corpus.dropped) - MOST_DROPPED_NAMED) > 0:
-        note(f"Left out {more:,} more; the report and `corpus.dropped` list them all.")

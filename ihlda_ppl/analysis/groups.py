@@ -1,9 +1,5 @@
 """How much of each topic there is in each group of documents."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 import numpy as np
 import pandas as pd
 from scipy import sparse
@@ -11,15 +7,13 @@ from scipy import sparse
 from ihlda_models.errors import InputError
 from ihlda_models.spec import require_count
 from ihlda_ppl._util.text import listed
-from ihlda_ppl.views.merging import cut_if_asked
-
-if TYPE_CHECKING:
-    from ihlda_ppl.corpus import Corpus
-    from ihlda_ppl.front.fit import Fit
+from ihlda_ppl.corpus import Corpus
+from ihlda_ppl.results.merging import cut_if_asked
+from ihlda_ppl.results.result import Result
 
 
 def prevalence(
-    fit: Fit,
+    fit: Result,
     column: str = "label",
     level: int | None = None,
     min_tokens: int | None = None,

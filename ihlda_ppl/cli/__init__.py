@@ -9,8 +9,8 @@ from typing import Annotated
 import typer
 
 from ihlda_models.errors import InputError
-from ihlda_ppl import __version__
 from ihlda_ppl._util.messages import note
+from ihlda_ppl._util.version import __version__
 
 COMMANDS = (
     "demo",

@@ -6,10 +6,10 @@ from typing import Annotated
 
 import typer
 
-from ihlda_ppl._util.messages import report_corpus
 from ihlda_ppl.cli.flags import ChainFlags, ModelFlags, SamplerFlags, with_flag_groups
 from ihlda_ppl.cli.options import AsJson, CheckpointSeconds, Progress, Vocabulary
 from ihlda_ppl.cli.printing import pointing_to_resume, print_result
+from ihlda_ppl.corpus.announcing import report_corpus
 from ihlda_ppl.corpus.options import ReadOptions
 from ihlda_ppl.saving.layout import CHECKPOINT_SECONDS
 

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 @contextmanager
 def pointing_to_resume(out: Path | None, resuming: bool = False) -> Iterator[None]:
     """Tells the user that a run which stops early is saved. A scheduler's SIGTERM counts as Ctrl-C."""
-    from ihlda_ppl.sampling.run import RunStopped
+    from ihlda_ppl.front.running import RunStopped
 
     def manifest() -> bytes | None:
         path = None if out is None else run_path(out) / MANIFEST

@@ -22,9 +22,9 @@ def resume(
     as_json: AsJson = False,
 ) -> None:
     """Finish a run that was stopped, or make one longer. The draws equal those of an unbroken run."""
-    from ihlda_ppl.front.fitting import complete
+    from ihlda_ppl.front.fit import load
     from ihlda_ppl.front.resuming import extended
-    from ihlda_ppl.saving.folder import load
+    from ihlda_ppl.front.running import complete
     from ihlda_ppl.saving.writer import RunWriter
 
     require_run(run)

@@ -1,51 +1,26 @@
 """`diagnose`, and the `Diagnosis` that it returns."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 from numbers import Real
-from typing import TYPE_CHECKING, Any
-
-import pandas as pd
+from typing import Any
 
 from ihlda_models.errors import InputError
 from ihlda_ppl.diagnostics import formatting
+from ihlda_ppl.diagnostics.findings import Findings
 from ihlda_ppl.diagnostics.matching import topics_of
 from ihlda_ppl.diagnostics.mixing import summarise
 from ihlda_ppl.diagnostics.quantities import label_free
 from ihlda_ppl.diagnostics.sampler import acceptance_rates, count_divergences
 from ihlda_ppl.diagnostics.stability import stability_table
 from ihlda_ppl.diagnostics.tracking import MIN_SHARE, MIN_SIMILARITY, track
-from ihlda_ppl.diagnostics.verdict import Evidence, Limits, Verdict, judge
-
-if TYPE_CHECKING:
-    from ihlda_ppl.front.fit import Fit
+from ihlda_ppl.diagnostics.verdict import Evidence, Limits, judge
+from ihlda_ppl.results.result import Result
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Diagnosis:
+class Diagnosis(Findings):
     """Whether a fit's chains agree, and on which topics."""
-
-    verdict: Verdict
-    reasons: list[str]
-    advice: list[str]
-    summary: pd.DataFrame
-    """By label-free quantity: mean, sd, and unless it is constant, r_hat, ess_bulk, ess_tail, mcse_mean."""
-    topic_summary: pd.DataFrame
-    """The same for each tracked topic's own sticks, parent and words, after matching it in every draw."""
-    stability: pd.DataFrame
-    """By topic of `fit.topics`. From the chains' final states: `chains_found` and `same_parent`, which count
-    the topic's own chain, and the mean `similarity` of its nearest topic in the others. From the draws:
-    `tracking`, the share of draws that hold it (`presence`), and its quantities' worst `r_hat` and `ess`."""
-    acceptance: pd.DataFrame
-    """Acceptance rates, step × chain."""
-    divergences: int | None
-    """Iterations after warm-up in which NUTS diverged; None without NUTS."""
-    chains: int
-    draws: int
-    limits: Limits
-    topic_limits: Limits
 
     def brief(self) -> str:
         """About twenty lines, to print after a fit."""
@@ -81,7 +56,7 @@ class Diagnosis:
 
 
 def diagnose(
-    fit: Fit,
+    fit: Result,
     *,
     max_r_hat: float = 1.01,
     min_ess: float = 400,

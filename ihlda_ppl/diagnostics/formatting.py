@@ -6,18 +6,16 @@ import html
 import math
 import textwrap
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
 
 from ihlda_models.spec import HYPERPARAMETERS
 from ihlda_ppl._util.text import counted, strict_json
+from ihlda_ppl.diagnostics.findings import Findings
 from ihlda_ppl.diagnostics.mixing import least_ess
 from ihlda_ppl.diagnostics.quantities import STICKS, variable_of
 from ihlda_ppl.diagnostics.tracking import FEWEST_TOKENS
-
-if TYPE_CHECKING:
-    from ihlda_ppl.diagnostics.diagnosis import Diagnosis
 
 WIDTH = 100
 MOST_TOPICS_NAMED = 8
@@ -27,20 +25,20 @@ _STYLES = {"r_hat": ".3f", "ess_bulk": ",.0f", "ess_tail": ",.0f", "ess": ",.0f"
 _STYLES |= {"subtree_share": ".1%", "presence": ".0%"}
 
 
-def brief(diagnosis: Diagnosis) -> str:
+def brief(diagnosis: Findings) -> str:
     lines = [_headline(diagnosis)]
     if diagnosis.summary["ess_bulk"].notna().any():
         lines += _side_by_side(_worst_by_variable(diagnosis))
     return "\n".join(lines + _bullets(diagnosis))
 
 
-def in_full(diagnosis: Diagnosis) -> str:
+def in_full(diagnosis: Findings) -> str:
     parts = ["\n".join([_headline(diagnosis), *_bullets(diagnosis)])]
     parts += [f"{title}\n{as_text(table)}" for title, table in _tables(diagnosis)]
     return "\n\n".join(parts)
 
 
-def as_html(diagnosis: Diagnosis) -> str:
+def as_html(diagnosis: Findings) -> str:
     parts = [f"<p><strong>{html.escape(_headline(diagnosis))}</strong></p>"]
     for title, lines in _sections(diagnosis):
         items = "".join(f"<li>{html.escape(line)}</li>" for line in lines)
@@ -74,19 +72,19 @@ def _cell(value: Any, style: str | None = None) -> str:
     return format(value, style or (",.0f" if abs(value) >= 1000 else ".3g"))
 
 
-def _headline(diagnosis: Diagnosis) -> str:
+def _headline(diagnosis: Findings) -> str:
     run = f"{counted(diagnosis.chains, 'chain')} of {counted(diagnosis.draws, 'draw')}"
     if diagnosis.divergences is not None:
         run += f", {counted(diagnosis.divergences, 'divergence')}"
     return f"Verdict: {diagnosis.verdict} ({run})"
 
 
-def _sections(diagnosis: Diagnosis) -> list[tuple[str, list[str]]]:
+def _sections(diagnosis: Findings) -> list[tuple[str, list[str]]]:
     sections = [("Why", diagnosis.reasons), ("Stable", _what_is_stable(diagnosis)), ("Try", diagnosis.advice)]
     return [(title, lines) for title, lines in sections if lines]
 
 
-def _bullets(diagnosis: Diagnosis) -> list[str]:
+def _bullets(diagnosis: Findings) -> list[str]:
     return [
         wrapped
         for title, lines in _sections(diagnosis)
@@ -101,7 +99,7 @@ def _bullets(diagnosis: Diagnosis) -> list[str]:
     ]
 
 
-def _what_is_stable(diagnosis: Diagnosis) -> list[str]:
+def _what_is_stable(diagnosis: Findings) -> list[str]:
     if diagnosis.chains == 1:
         return []
     below_root = diagnosis.stability.drop("root")
@@ -126,7 +124,7 @@ def _what_is_stable(diagnosis: Diagnosis) -> list[str]:
     return lines
 
 
-def _worst_by_variable(diagnosis: Diagnosis) -> list[tuple[str, float, float]]:
+def _worst_by_variable(diagnosis: Findings) -> list[tuple[str, float, float]]:
     rows = []
     for variable, table in diagnosis.summary.dropna(subset="ess_bulk").groupby(variable_of, sort=False):
         if variable in STICKS + HYPERPARAMETERS:
@@ -144,7 +142,7 @@ def _side_by_side(rows: list[tuple[str, float, float]]) -> list[str]:
     return [f"{first}    {second}".rstrip() for first, second in zip(left, right, strict=False)]
 
 
-def _tables(diagnosis: Diagnosis) -> Iterator[tuple[str, pd.DataFrame]]:
+def _tables(diagnosis: Findings) -> Iterator[tuple[str, pd.DataFrame]]:
     if len(diagnosis.summary):
         yield "Quantities free of labels (a dash: constant, or too few chains or draws)", diagnosis.summary
     topics = diagnosis.topic_summary.dropna(subset="ess_bulk")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import arviz_plots
 import numpy as np
@@ -12,18 +12,15 @@ import xarray as xr
 from matplotlib import pyplot
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.patches import Patch
 
 from ihlda_models.errors import InputError
 from ihlda_models.spec import HYPERPARAMETERS
 from ihlda_ppl.diagnostics.matching import topics_of
 from ihlda_ppl.diagnostics.mixing import FEWEST_DRAWS
+from ihlda_ppl.diagnostics.predictive import plot_predictive as plot_predictive
 from ihlda_ppl.diagnostics.quantities import IN_STICK_ORDER, Series, is_constant, label_free, variable_of
 from ihlda_ppl.diagnostics.tracking import MIN_SHARE, MIN_SIMILARITY, OWN_STICKS, topic_of, track
-
-if TYPE_CHECKING:
-    from ihlda_ppl.diagnostics.predictive import PredictiveCheck
-    from ihlda_ppl.front.fit import Fit
+from ihlda_ppl.results.result import Result
 
 MOST_PANELS = 60
 _COLUMNS = 4
@@ -32,7 +29,7 @@ _DEFAULTS = {"root_nu", "level_mass[2]", "level_mass[3]", "branch_weights[1]", "
 _DEFAULTS |= {*HYPERPARAMETERS, "occupied_topics", "log_predictive"}
 
 
-def plot_trace(fit: Fit, var_names: str | Sequence[str] | None = None) -> Figure:
+def plot_trace(fit: Result, var_names: str | Sequence[str] | None = None) -> Figure:
     """Each chain's draws in order. Ticks along the bottom mark divergences.
 
     Args:
@@ -51,7 +48,7 @@ def plot_trace(fit: Fit, var_names: str | Sequence[str] | None = None) -> Figure
     )
 
 
-def plot_rank(fit: Fit, var_names: str | Sequence[str] | None = None) -> Figure:
+def plot_rank(fit: Result, var_names: str | Sequence[str] | None = None) -> Figure:
     """Histograms of each chain's ranks among all draws. Chains that agree stay near the dashed line.
 
     `var_names` is as in `plot_trace`. Constants have no ranks, and are left out.
@@ -82,30 +79,7 @@ def plot_rank(fit: Fit, var_names: str | Sequence[str] | None = None) -> Figure:
     return figure
 
 
-def plot_predictive(check: PredictiveCheck) -> Figure:
-    """Each statistic's histogram over the replicates, with a line at the corpus's value."""
-    figure, panels = pyplot.subplots(
-        2, math.ceil(len(check.table) / 2), figsize=(11, 5.2), layout="constrained"
-    )
-    for panel, (name, row) in zip(panels.flat, check.table.iterrows(), strict=False):
-        panel.set_title(
-            f"{name}: {row['result']}", size=10, weight="bold" if name in check.misfits else "normal"
-        )
-        panel.set_yticks([])
-        panel.spines[["left", "top", "right"]].set_visible(False)
-        panel.locator_params(axis="x", nbins=5)
-        if row["result"] != "undefined":
-            panel.hist(check.replicates[name].dropna().round(10), bins=15, color="C0")
-            panel.axvline(row["observed"], color="black", linewidth=2)
-    keys = [
-        Patch(color="C0", label="replicates"),
-        Line2D([], [], color="black", linewidth=2, label="the corpus"),
-    ]
-    figure.legend(handles=keys, loc="outside upper center", ncols=2, frameon=False)
-    return figure
-
-
-def _select(fit: Fit, var_names: str | Sequence[str] | None) -> tuple[Series, np.ndarray]:
+def _select(fit: Result, var_names: str | Sequence[str] | None) -> tuple[Series, np.ndarray]:
     """The series, and the numbers of their draws."""
     series, draws = label_free(fit.trace), np.arange(fit.n_draws)
     if var_names is None or not fit.n_draws:
@@ -137,7 +111,7 @@ def _select(fit: Fit, var_names: str | Sequence[str] | None) -> tuple[Series, np
     return chosen, draws
 
 
-def _why_absent(fit: Fit, request: str, series: Series) -> str:
+def _why_absent(fit: Result, request: str, series: Series) -> str:
     variable = variable_of(request)
     if variable in fit.spec.fixed:
         return "it is fixed"

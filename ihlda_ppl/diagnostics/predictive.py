@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import html
+import math
 import textwrap
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -16,11 +17,11 @@ from ihlda_ppl._util.text import counted
 from ihlda_ppl.diagnostics import formatting
 from ihlda_ppl.diagnostics.discrepancies import MEANINGS, count_matrix, discrepancies
 from ihlda_ppl.diagnostics.replicates import Replicator
+from ihlda_ppl.results.result import Result
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from ihlda_ppl.front.fit import Fit
 
 TAIL = 0.005
 FEWEST_REPLICATES = 20
@@ -44,8 +45,6 @@ class PredictiveCheck:
         return self.table.index[self.table["result"].str.startswith("too")].tolist()
 
     def plot(self) -> Figure:
-        from ihlda_ppl.diagnostics.plots import plot_predictive
-
         return plot_predictive(self)
 
     def to_dict(self) -> dict[str, Any]:
@@ -80,7 +79,7 @@ class PredictiveCheck:
 
 
 def predictive_check(
-    fit: Fit, *, replicates: int = 100, max_tokens: int = 20_000, seed: int = 0
+    fit: Result, *, replicates: int = 100, max_tokens: int = 20_000, seed: int = 0
 ) -> PredictiveCheck:
     """Compares the fitted documents with new ones of the same lengths, drawn from the model.
 
@@ -132,3 +131,30 @@ def _compare(observed: pd.Series, simulated: pd.DataFrame) -> pd.DataFrame:
     ]
     table["result"] = np.select(cases, ["undefined", "too high", "too low"], "ok")
     return table.rename_axis("statistic")
+
+
+def plot_predictive(check: PredictiveCheck) -> Figure:
+    """Each statistic's histogram over the replicates, with a line at the corpus's value."""
+    from matplotlib import pyplot
+    from matplotlib.lines import Line2D
+    from matplotlib.patches import Patch
+
+    figure, panels = pyplot.subplots(
+        2, math.ceil(len(check.table) / 2), figsize=(11, 5.2), layout="constrained"
+    )
+    for panel, (name, row) in zip(panels.flat, check.table.iterrows(), strict=False):
+        panel.set_title(
+            f"{name}: {row['result']}", size=10, weight="bold" if name in check.misfits else "normal"
+        )
+        panel.set_yticks([])
+        panel.spines[["left", "top", "right"]].set_visible(False)
+        panel.locator_params(axis="x", nbins=5)
+        if row["result"] != "undefined":
+            panel.hist(check.replicates[name].dropna().round(10), bins=15, color="C0")
+            panel.axvline(row["observed"], color="black", linewidth=2)
+    keys = [
+        Patch(color="C0", label="replicates"),
+        Line2D([], [], color="black", linewidth=2, label="the corpus"),
+    ]
+    figure.legend(handles=keys, loc="outside upper center", ncols=2, frameon=False)
+    return figure

@@ -6,12 +6,11 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
+from ihlda_ppl.results.result import Result
 from ihlda_ppl.sampling.history import group
 
 if TYPE_CHECKING:
     import xarray as xr
-
-    from ihlda_ppl.front.fit import Fit
 
 
 def acceptance_rates(trace: xr.DataTree, n_chains: int) -> pd.DataFrame:
@@ -29,7 +28,7 @@ def acceptance_rates(trace: xr.DataTree, n_chains: int) -> pd.DataFrame:
     )
 
 
-def count_divergences(fit: Fit) -> int | None:
+def count_divergences(fit: Result) -> int | None:
     """After warm-up, those between kept draws included. None if NUTS took no step."""
     stats = group([chain.history for chain in fit.chains], "sample_stats", fit.n_draws)
     # The history has the share of a draw's iterations that diverged; the trace only says whether any did.

@@ -1,10 +1,8 @@
 """Follows the larger topics through the draws of every chain, wherever their siblings' order puts them."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,9 +10,7 @@ import pandas as pd
 from ihlda_inference.readout.sketch import projection
 from ihlda_ppl.diagnostics.matching import Topics, match
 from ihlda_ppl.diagnostics.quantities import Series
-
-if TYPE_CHECKING:
-    from ihlda_ppl.front.fit import Fit
+from ihlda_ppl.results.result import Result
 
 MIN_SIMILARITY = 0.7
 MIN_SHARE = 0.01
@@ -59,7 +55,7 @@ def topic_of(quantity: str) -> str:
     return quantity.partition("[")[2][:-1]
 
 
-def track(fit: Fit, finals: Sequence[Topics], min_similarity: float, min_share: float) -> Tracks:
+def track(fit: Result, finals: Sequence[Topics], min_similarity: float, min_share: float) -> Tracks:
     """Each series is a function of a draw that ignores the order of siblings, so R-hat applies to it.
 
     `nu`, `phi` and `pi` are the sticks of the topic's match, and `same_parent` says whether the match's

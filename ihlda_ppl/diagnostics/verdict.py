@@ -1,21 +1,17 @@
 """From the numbers to a verdict, its reasons, and what to try."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import combinations
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from ihlda_ppl.diagnostics.mixing import least_ess
 from ihlda_ppl.diagnostics.quantities import Series, frozen_quantities
-
-if TYPE_CHECKING:
-    from ihlda_ppl.front.fit import Fit
+from ihlda_ppl.results.result import Result
 
 Verdict = Literal["converged", "not converged", "undetermined"]
 
@@ -40,7 +36,7 @@ class Finding(NamedTuple):
 
 @dataclass(frozen=True)
 class Evidence:
-    fit: Fit
+    fit: Result
     series: Series
     summary: pd.DataFrame
     topic_summary: pd.DataFrame

@@ -11,16 +11,13 @@ from ihlda_inference.state.storage import DEFAULT_MAX_NODES
 from ihlda_inference.steps import Step
 from ihlda_inference.sticks.nuts.program import Model
 from ihlda_models.errors import InputError
-from ihlda_models.spec import ModelSpec
-from ihlda_ppl._util.messages import report_corpus
 from ihlda_ppl.corpus import read_corpus
-from ihlda_ppl.front.fit import Fit, documents_of
-from ihlda_ppl.sampling.executors import require_able, require_executor
-from ihlda_ppl.sampling.history import require_affordable
-from ihlda_ppl.sampling.interrupts import deferred_interrupts
+from ihlda_ppl.corpus.announcing import report_corpus
+from ihlda_ppl.front.fit import Fit
+from ihlda_ppl.front.running import complete, require_runnable
+from ihlda_ppl.results.result import documents_of
 from ihlda_ppl.sampling.limits import checked_spec, require_positive
-from ihlda_ppl.sampling.recipe import Recipe, make_kernel
-from ihlda_ppl.sampling.run import Run, RunStopped
+from ihlda_ppl.sampling.recipe import make_kernel
 from ihlda_ppl.sampling.settings import Settings
 from ihlda_ppl.saving.layout import CHECKPOINT_SECONDS
 from ihlda_ppl.saving.writer import RunWriter
@@ -106,7 +103,7 @@ def fit(
     )
     if holdout is not None and (holdout := require_positive("holdout", holdout)) >= 1:
         raise InputError(f"holdout must be a share of the tokens, below 1; got {holdout:g}")
-    _require_runnable(spec, settings, 0, checkpoint_seconds, executor)
+    require_runnable(spec, settings, 0, checkpoint_seconds, executor)
     make_kernel(spec, settings, model)  # refuses bad arguments before a long read
 
     with nullcontext() if out is None else RunWriter(out, force) as writer:
@@ -122,50 +119,3 @@ def fit(
         settings = replace(settings, stick_sampler=str(kernel.stick_sampler), moves=tuple(kernel.moves))
         unstarted = Fit(corpus, heldout, spec, settings, [], model, holdout=holdout)
         return complete(unstarted, writer, checkpoint_seconds, executor, progress)
-
-
-def _require_runnable(
-    spec: ModelSpec, settings: Settings, n_tokens: int, checkpoint_seconds: float, executor: Executor | None
-) -> None:
-    require_positive("checkpoint_seconds", checkpoint_seconds)
-    require_executor(executor)
-    require_affordable(spec, settings, n_tokens)
-
-
-def complete(
-    planned: Fit,
-    writer: RunWriter | None,
-    checkpoint_seconds: float,
-    executor: Executor | None,
-    progress: bool,
-) -> Fit:
-    """Runs the chains to the planned end. However the run ends, the writer gets its latest state."""
-    _require_runnable(planned.spec, planned.settings, planned.corpus.n_tokens, checkpoint_seconds, executor)
-    recipe = Recipe(planned.spec, planned.settings, documents_of(planned.corpus), planned.model)
-    require_able(executor, recipe)
-    run = Run(recipe, planned.chains)
-
-    def checkpoint() -> Fit:
-        current = replace(planned, chains=run.chains())
-        if writer is not None and current.chains:
-            try:
-                writer.write(current)
-            except InputError as error:
-                raise RunStopped(str(error), current) from error
-        return current
-
-    with deferred_interrupts() as interrupts:
-        try:
-            run.finish(executor, progress, checkpoint, checkpoint_seconds, interrupts)
-        except BaseException as error:  # a lost worker, or a fault in a user's step
-            if not interrupts.insisted and not isinstance(error, RunStopped):
-                checkpoint()
-            raise
-        result = checkpoint()
-    if run.hit_node_limit:
-        raise RunStopped(
-            f"the tree needs more than {planned.settings.max_nodes:,} nodes: raise max_nodes (--max-nodes), "
-            "or limit depth and width",
-            result if result.chains else None,
-        )
-    return result

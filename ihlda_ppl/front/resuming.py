@@ -7,12 +7,13 @@ from typing import Any
 from ihlda_inference.steps import Step
 from ihlda_inference.sticks.nuts.program import Model
 from ihlda_models.errors import InputError
-from ihlda_ppl.front.fit import Fit
+from ihlda_ppl.results.result import AnyResult
 from ihlda_ppl.sampling.limits import require_between
+from ihlda_ppl.saving.arguments import describe
 
 
 def extended(
-    previous: Fit,
+    previous: AnyResult,
     draws: int | None,
     *,
     max_nodes: int | None = None,
@@ -20,7 +21,7 @@ def extended(
     priors: Mapping[str, Any] | None = None,
     model: Model | None = None,
     moves: Sequence[str | Step] | None = None,
-) -> Fit:
+) -> AnyResult:
     """The same chains with more draws planned, new limits, and the code that could not be saved."""
     spec, settings = previous.spec, previous.settings
     for name, code in {"priors": priors, "model": model, "moves": moves}.items():
@@ -39,7 +40,7 @@ def extended(
     model = previous.model if model is None else model
     planned = replace(previous, spec=spec, settings=settings, model=model, unsaved=(), unsaved_priors=())
 
-    before, after = previous.describe(), planned.describe()
+    before, after = describe(previous), describe(planned)
     for name in ("priors", "model", "moves"):
         if before[name] != after[name]:
             raise InputError(

@@ -1,6 +1,6 @@
 """The three tables that describe one state."""
 
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 import pandas as pd
@@ -14,7 +14,22 @@ MUCH_AT_DEEPEST_LEVEL = 0.5
 MUCH_IN_LAST_CHILDREN = 0.1
 
 
+class Tree(Protocol):
+    """Whatever has the three tables: a fit, one chain's state, a cut tree, or a pooled one."""
+
+    @property
+    def topics(self) -> pd.DataFrame: ...
+
+    @property
+    def topic_word(self) -> pd.DataFrame: ...
+
+    @property
+    def doc_topic(self) -> pd.DataFrame: ...
+
+
 class Tables(NamedTuple):
+    """The topics in tree order, p(word | topic) and p(topic | document)."""
+
     topics: pd.DataFrame
     topic_word: pd.DataFrame
     doc_topic: pd.DataFrame

@@ -5,10 +5,8 @@ from __future__ import annotations
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
-from typing import TYPE_CHECKING
 
 from ihlda_inference.kernel import ChainState
-from ihlda_models.errors import InputError
 from ihlda_ppl.sampling.chain import Chain, Stretch, run_stretch
 from ihlda_ppl.sampling.executors import executor_or_threads, stretch_seconds
 from ihlda_ppl.sampling.history import History, concatenate
@@ -16,21 +14,7 @@ from ihlda_ppl.sampling.interrupts import Interrupts
 from ihlda_ppl.sampling.progress import progress_bar
 from ihlda_ppl.sampling.recipe import Recipe
 
-if TYPE_CHECKING:
-    from ihlda_ppl.front.fit import Fit
-
 SECONDS_TO_NOTICE_CTRL_C = 0.2
-
-
-class RunStopped(InputError):
-    """The run reached `max_nodes`, or a checkpoint could not be written.
-
-    `fit` holds what was drawn, to be saved or resumed. It is `None` if a chain could not even start.
-    """
-
-    def __init__(self, message: str, fit: Fit | None = None) -> None:
-        super().__init__(message)
-        self.fit = fit
 
 
 class Run:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpyro.distributions as dist
 
-from ihlda_ppl.front.fit import Fit
+from ihlda_ppl.results.result import Result
 from ihlda_ppl.sampling.limits import checked_spec
 from ihlda_ppl.sampling.settings import Settings
 
@@ -28,7 +28,8 @@ def _describe_prior(prior: dist.Distribution) -> dict[str, Any]:
     return {"family": family.__name__} | {name: float(getattr(prior, name)) for name in names}
 
 
-def describe(fit: Fit) -> dict[str, Any]:
+def describe(fit: Result) -> dict[str, Any]:
+    """The arguments that reproduce the run, as JSON values."""
     spec, moves = fit.spec, fit.settings.moves
     priors = {name: _describe_prior(prior) for name, prior in spec.priors.items()}
     arguments = {

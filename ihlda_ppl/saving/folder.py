@@ -9,7 +9,7 @@ import numpy as np
 
 from ihlda_models.errors import InputError
 from ihlda_ppl.corpus import Corpus
-from ihlda_ppl.front.fit import Fit, documents_of
+from ihlda_ppl.results.result import AnyResult, documents_of
 from ihlda_ppl.saving.arguments import interpret
 from ihlda_ppl.saving.chains import unpack_chain
 from ihlda_ppl.saving.layout import (
@@ -26,13 +26,12 @@ class _NewerRun(Exception):
     pass
 
 
-def load(folder: str | PathLike[str]) -> Fit:
-    """Opens a run that `Fit.save` or `fit(out=...)` wrote, finished or not."""
+def read_run(folder: str | PathLike[str], kind: type[AnyResult]) -> AnyResult:
     folder, text = require_run(folder), b""
     while True:
         try:
             text = (folder / MANIFEST).read_bytes()
-            return _read(folder, _parse(text))
+            return _read(folder, _parse(text), kind)
         except _NewerRun as newer:
             raise InputError(
                 f"the run in {folder} has format version {newer}, "
@@ -62,7 +61,7 @@ def _parse(text: bytes) -> dict[str, Any]:
     return manifest
 
 
-def _read(folder: Path, manifest: dict[str, Any]) -> Fit:
+def _read(folder: Path, manifest: dict[str, Any], kind: type[AnyResult]) -> AnyResult:
     def part(name: str) -> Path:
         if not CHECKPOINT_NAME.fullmatch(name):
             raise ValueError(f"{name!r} is not a name of its files")
@@ -84,6 +83,6 @@ def _read(folder: Path, manifest: dict[str, Any]) -> Fit:
             )
     if len(chains) != fields["settings"].chains or manifest["best_chain"] not in range(len(chains)):
         raise ValueError("a chain is missing")
-    fit = Fit(corpus, heldout, chains=chains, **fields)
+    fit = kind(corpus, heldout, chains=chains, **fields)
     vars(fit)["best_chain"] = manifest["best_chain"]  # as saved, so that later releases show the same tree
     return fit

@@ -16,8 +16,9 @@ import numpy as np
 from filelock import FileLock, Timeout
 
 from ihlda_models.errors import InputError
-from ihlda_ppl import __version__
-from ihlda_ppl.front.fit import Fit
+from ihlda_ppl._util.version import __version__
+from ihlda_ppl.results.result import Result
+from ihlda_ppl.saving.arguments import describe
 from ihlda_ppl.saving.chains import pack_chain
 from ihlda_ppl.saving.layout import (
     CHECKPOINT_NAME,
@@ -68,7 +69,7 @@ class RunWriter:
                     path.rmdir()
         self._lock.release()
 
-    def write(self, fit: Fit) -> None:
+    def write(self, fit: Result) -> None:
         fresh: list[Path] = []
         try:
             try:
@@ -90,7 +91,7 @@ class RunWriter:
             [p for p in self.folder.iterdir() if CHECKPOINT_NAME.fullmatch(p.name) and p.name not in keep]
         )
 
-    def _write_data(self, fit: Fit, fresh: list[Path]) -> tuple[dict[str, str], Path, Path]:
+    def _write_data(self, fit: Result, fresh: list[Path]) -> tuple[dict[str, str], Path, Path]:
         """Writes all under new names, which it adds to `fresh`. Returns the corpora, manifest and trace."""
 
         def new_path(kind: str, suffix: str = "") -> Path:
@@ -112,7 +113,7 @@ class RunWriter:
         contents = {
             "format_version": FORMAT_VERSION,
             "written_by": f"ihlda-ppl {__version__}",
-            "arguments": fit.describe(),
+            "arguments": describe(fit),
             **corpora,
             "best_chain": fit.best_chain,
             "chains": chains,

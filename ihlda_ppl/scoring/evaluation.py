@@ -1,10 +1,8 @@
 """All the scores of one fit."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,11 +11,9 @@ from scipy import sparse
 from ihlda_models.errors import InputError
 from ihlda_models.spec import require_count
 from ihlda_ppl._util.text import listed
+from ihlda_ppl.corpus import Corpus
+from ihlda_ppl.results.result import Result
 from ihlda_ppl.scoring import metrics
-
-if TYPE_CHECKING:
-    from ihlda_ppl.corpus import Corpus
-    from ihlda_ppl.front.fit import Fit
 
 SCORES = {
     "perplexity": "held-out perplexity; lower is better",
@@ -45,7 +41,7 @@ SCORES = {
 
 
 def evaluate(
-    fit: Fit,
+    fit: Result,
     heldout: Any = None,
     *,
     min_tokens: int = metrics.MIN_TOKENS,

@@ -1,25 +1,19 @@
 """The documents that stand for each topic."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 import numpy as np
 import pandas as pd
 
 from ihlda_models.spec import require_count
 from ihlda_ppl.corpus.scan import EXCERPT_LENGTH
+from ihlda_ppl.results.merging import cut_if_asked
+from ihlda_ppl.results.result import Result
 from ihlda_ppl.scoring.metrics import largest
-from ihlda_ppl.views.merging import cut_if_asked
-
-if TYPE_CHECKING:
-    from ihlda_ppl.front.fit import Fit
 
 _STANDARD_ERRORS = 2.0
 
 
 def top_documents(
-    fit: Fit, n: int = 5, level: int | None = None, min_tokens: int | None = None
+    fit: Result, n: int = 5, level: int | None = None, min_tokens: int | None = None
 ) -> pd.DataFrame:
     """The `n` documents most given to each topic, indexed by topic and rank.
 

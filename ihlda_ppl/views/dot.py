@@ -1,21 +1,14 @@
 """The tree in Graphviz's DOT language."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 from ihlda_ppl._util.text import percent, word_separator
+from ihlda_ppl.results.tables import Tree
 from ihlda_ppl.views.outline import outline
-
-if TYPE_CHECKING:
-    from ihlda_ppl.front.fit import Fit
-    from ihlda_ppl.results.tables import Tables
 
 _WORDS_A_LINE = 3
 
 
 def to_dot(
-    fit: Fit | Tables,
+    fit: Tree,
     min_tokens: int | None = None,
     level: int | None = None,
     words: int = 6,

@@ -1,14 +1,12 @@
 """A fit as files for other programs."""
 
-from __future__ import annotations
-
 import json
 import re
 from collections.abc import Callable, Sequence
 from functools import partial
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
 
@@ -16,14 +14,13 @@ from ihlda_models.errors import InputError
 from ihlda_models.spec import require_choice, require_count
 from ihlda_ppl._util.staging import staged
 from ihlda_ppl._util.text import printable, word_separator
+from ihlda_ppl.results.merging import cut_if_asked
+from ihlda_ppl.results.result import Result
+from ihlda_ppl.results.tables import Tree
+from ihlda_ppl.saving.arguments import describe
 from ihlda_ppl.views import plot_tree, prevalence, to_dot, top_documents, top_words
-from ihlda_ppl.views.merging import cut_if_asked
 from ihlda_ppl.views.records import topic_records
 from ihlda_ppl.views.words import RANKINGS, word_table
-
-if TYPE_CHECKING:
-    from ihlda_ppl.front.fit import Fit
-    from ihlda_ppl.results.tables import Tables
 
 FORMATS = ("csv", "json", "dot", "png", "pdf", "svg", "nc")
 DEFAULT_FORMATS = ("csv", "json", "dot", "png", "pdf", "nc")
@@ -35,7 +32,7 @@ _MOST_PIXELS = 40e6
 
 
 def export(
-    fit: Fit,
+    fit: Result,
     folder: str | PathLike,
     formats: str | Sequence[str] = DEFAULT_FORMATS,
     *,
@@ -86,7 +83,7 @@ def export(
         writers |= {f"{name}.csv": partial(write_csv, frame) for name, frame in frames.items()}
     if "json" in formats:
         record = {
-            "settings": fit.describe(),
+            "settings": describe(fit),
             "chain": int(fit.best_chain),
             "topics": topic_records(fit, words, documents, level, min_tokens),
             "dropped": fit.corpus.dropped,
@@ -128,13 +125,13 @@ def spreadsheet_text(value: object) -> str:
     return text if _NUMBER.fullmatch(text) else _FORMULA_START.sub("'", text)
 
 
-def _topics_with_words(tables: Fit | Tables, n: int) -> pd.DataFrame:
+def _topics_with_words(tables: Tree, n: int) -> pd.DataFrame:
     lists = {f"{by}_words": top_words(tables, n, by).to_numpy().tolist() for by in RANKINGS}
     joined = {name: [word_separator(row).join(row) for row in rows] for name, rows in lists.items()}
     return tables.topics.assign(**joined)
 
 
-def _figure_writer(tables: Fit | Tables, min_tokens: int | None, words: int) -> Callable[[Path], None]:
+def _figure_writer(tables: Tree, min_tokens: int | None, words: int) -> Callable[[Path], None]:
     from matplotlib import rc_context
     from matplotlib.figure import Figure
 

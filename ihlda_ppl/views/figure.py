@@ -6,19 +6,18 @@ from typing import TYPE_CHECKING
 
 from ihlda_models.errors import InputError
 from ihlda_models.spec import require_count
+from ihlda_ppl.results.tables import Tree
 from ihlda_ppl.views.outline import MOST_DRAWN, outline
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from ihlda_ppl.front.fit import Fit
-    from ihlda_ppl.results.tables import Tables
 
 TOPIC_LIMIT = 1500
 
 
 def plot_tree(
-    fit: Fit | Tables,
+    fit: Tree,
     min_tokens: int | None = None,
     level: int | None = None,
     words: int = 6,

@@ -1,21 +1,15 @@
 """The tree as a piece of HTML for a notebook: no script and no style sheet, which viewers strip."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from html import escape
-from typing import TYPE_CHECKING
 
 from ihlda_ppl._util.text import counted, percent, word_separator
+from ihlda_ppl.results.tables import Tree
 from ihlda_ppl.views.outline import MOST_DRAWN, MOST_OPEN, Node, outline
-
-if TYPE_CHECKING:
-    from ihlda_ppl.front.fit import Fit
-    from ihlda_ppl.results.tables import Tables
 
 
 def to_html(
-    fit: Fit | Tables,
+    fit: Tree,
     min_tokens: int | None = None,
     level: int | None = None,
     words: int = 8,

@@ -5,20 +5,15 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
 import numpy as np
-import pandas as pd
 
-from ihlda_models.spec import require_count
 from ihlda_models.tree import Path, topic_path
 from ihlda_ppl._util.text import counted, percent, printable
-from ihlda_ppl.scoring.metrics import MIN_TOKENS, parent_rows
+from ihlda_ppl.results.merging import nearest_kept
+from ihlda_ppl.results.tables import Tree
+from ihlda_ppl.scoring.metrics import MIN_TOKENS
 from ihlda_ppl.views.words import top_words
-
-if TYPE_CHECKING:
-    from ihlda_ppl.front.fit import Fit
-    from ihlda_ppl.results.tables import Tables
 
 LONGEST_WORD = 40
 MOST_DRAWN = 300
@@ -76,7 +71,7 @@ class Outline:
 
 
 def outline(
-    fit: Fit | Tables,
+    fit: Tree,
     min_tokens: int | None = None,
     level: int | None = None,
     words: int = 8,
@@ -127,17 +122,3 @@ def outline(
 
 def branch_colour(path: Path) -> str:
     return COLOURS[path[0] % len(COLOURS)] if path else ROOT_COLOUR
-
-
-def nearest_kept(topics: pd.DataFrame, level: int | None, min_tokens: int | None) -> np.ndarray:
-    """For each topic, its own row if it is kept, or else its nearest kept ancestor's. The root is kept."""
-    keep = np.ones(len(topics), bool)
-    if level is not None:
-        keep &= topics["level"].to_numpy() <= require_count("level", level)
-    if min_tokens is not None:
-        keep &= topics["subtree_tokens"].to_numpy() >= require_count("min_tokens", min_tokens, 0)
-    owners = np.arange(len(topics))
-    for row, parent in enumerate(parent_rows(topics["parent"])):  # in tree order, parents come first
-        if parent >= 0 and not keep[row]:
-            owners[row] = owners[parent]
-    return owners

@@ -1,22 +1,18 @@
 """The tree as plain JSON values."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
 
 from ihlda_ppl.corpus.metadata import plain_value
+from ihlda_ppl.results.merging import cut_if_asked
+from ihlda_ppl.results.result import Result
 from ihlda_ppl.views.documents import top_documents
-from ihlda_ppl.views.merging import cut_if_asked
 from ihlda_ppl.views.words import RANKINGS, word_table
-
-if TYPE_CHECKING:
-    from ihlda_ppl.front.fit import Fit
 
 
 def topic_records(
-    fit: Fit, words: int = 10, documents: int = 5, level: int | None = None, min_tokens: int | None = None
+    fit: Result, words: int = 10, documents: int = 5, level: int | None = None, min_tokens: int | None = None
 ) -> list[dict[str, Any]]:
     """One record a topic, in tree order: `id`, the columns of `fit.topics`, `probable_words`,
     `distinctive_words` and `documents`. `level` and `min_tokens` first merge topics, as in `cut`.

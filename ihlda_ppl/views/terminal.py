@@ -1,24 +1,19 @@
 """The tree as text."""
 
-from __future__ import annotations
-
 import textwrap
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from rich.cells import cell_len
 
 from ihlda_ppl._util.text import counted, percent, printable, word_separator
+from ihlda_ppl.results.tables import Tree
 from ihlda_ppl.views.outline import Node, outline
 from ihlda_ppl.views.words import RANKINGS
 
-if TYPE_CHECKING:
-    from ihlda_ppl.front.fit import Fit
-    from ihlda_ppl.results.tables import Tables
-
 
 def format_tree(
-    fit: Fit | Tables,
+    fit: Tree,
     min_tokens: int | None = None,
     level: int | None = None,
     words: int = 8,

@@ -1,24 +1,17 @@
 """The words that stand for each topic."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 import numpy as np
 import pandas as pd
 from scipy.special import rel_entr
 
 from ihlda_models.spec import require_choice, require_count
+from ihlda_ppl.results.tables import Tree
 from ihlda_ppl.scoring.metrics import largest
-
-if TYPE_CHECKING:
-    from ihlda_ppl.front.fit import Fit
-    from ihlda_ppl.results.tables import Tables
 
 RANKINGS = ("probable", "distinctive")
 
 
-def top_words(fit: Fit | Tables, n: int = 10, by: str = "probable") -> pd.DataFrame:
+def top_words(fit: Tree, n: int = 10, by: str = "probable") -> pd.DataFrame:
     """The first `n` words of each topic: topics × ranks, counted from 1.
 
     `by="probable"` ranks by p = p(w | topic). `by="distinctive"` ranks by p · log(p / p(w)), the word's part
@@ -29,7 +22,7 @@ def top_words(fit: Fit | Tables, n: int = 10, by: str = "probable") -> pd.DataFr
     return pd.DataFrame(words, fit.topics.index, pd.RangeIndex(1, ranked.shape[1] + 1, name="rank"))
 
 
-def word_table(fit: Fit | Tables, n: int = 10, by: str = "probable") -> pd.DataFrame:
+def word_table(fit: Tree, n: int = 10, by: str = "probable") -> pd.DataFrame:
     """`top_words` with one row a word, indexed by topic and rank: word, probability."""
     ranked = _ranked_ids(fit, n, by)
     ranks = range(1, ranked.shape[1] + 1)
@@ -42,7 +35,7 @@ def word_table(fit: Fit | Tables, n: int = 10, by: str = "probable") -> pd.DataF
     )
 
 
-def _ranked_ids(fit: Fit | Tables, n: int, by: str) -> np.ndarray:
+def _ranked_ids(fit: Tree, n: int, by: str) -> np.ndarray:
     n = require_count("the number of words", n)
     require_choice("by", by, RANKINGS)
     topic_word, tokens = fit.topic_word.to_numpy(), fit.topics["tokens"].to_numpy()

@@ -14,13 +14,14 @@ import jinja2
 import numpy as np
 import pandas as pd
 from markupsafe import Markup
-from matplotlib import pyplot
 
-from ihlda_ppl import __version__
 from ihlda_ppl._util.staging import staged
 from ihlda_ppl._util.text import counted, percent, printable
+from ihlda_ppl._util.version import __version__
+from ihlda_ppl.diagnostics import diagnose
 from ihlda_ppl.diagnostics.formatting import as_strings
-from ihlda_ppl.diagnostics.plots import plot_rank, plot_trace
+from ihlda_ppl.results.result import Result
+from ihlda_ppl.saving.arguments import describe
 from ihlda_ppl.scoring.evaluation import SCORES, evaluate, format_score
 from ihlda_ppl.views import prevalence
 from ihlda_ppl.views.outline import MOST_OPEN, outline
@@ -29,7 +30,6 @@ from ihlda_ppl.views.records import topic_records
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from ihlda_ppl.front.fit import Fit
 
 _MOST_TOPICS = 1000
 _MOST_LABELS = 30
@@ -37,7 +37,7 @@ _MOST_BRANCHES = 20
 
 
 def write_report(
-    fit: Fit,
+    fit: Result,
     path: str | PathLike,
     *,
     title: str = "Topic tree",
@@ -55,13 +55,15 @@ def write_report(
         words, documents: How many to list for each topic. The search box looks through these words.
         force: Replace the file if it exists.
     """
+    from ihlda_ppl.diagnostics.plots import plot_rank, plot_trace  # Matplotlib is slow to import
+
     path = Path(path)
     shown = outline(fit, min_tokens, level, words, "distinctive", _MOST_TOPICS)
     nodes = list(shown.root.walk())
     branches = sorted(shown.root.children, key=lambda node: -node.subtree_tokens)[:_MOST_BRANCHES]
     records = {record["id"]: record for record in topic_records(fit, words, documents)}
     with staged(path.parent, [path.name], force) as scratch:
-        diagnosis = fit.diagnose()
+        diagnosis = diagnose(fit)
         page = _template().render(
             title=title,
             fit=fit,
@@ -78,7 +80,7 @@ def write_report(
             diagnosis=diagnosis,
             stability=diagnosis.stability.to_dict("index"),
             plots={"Traces": _png(plot_trace(fit)), "Ranks": _png(plot_rank(fit))},
-            settings={"Fit": fit.describe(), "Reading": fit.corpus.columns | fit.corpus.preprocessing},
+            settings={"Fit": describe(fit), "Reading": fit.corpus.columns | fit.corpus.preprocessing},
             version=__version__,
         )
         (scratch / path.name).write_text(page, encoding="utf-8")
@@ -99,7 +101,7 @@ def _template() -> jinja2.Template:
     return environment.get_template("report.html")
 
 
-def _label_rows(fit: Fit, branches: list[str]) -> list[tuple[str, int, list[float]]]:
+def _label_rows(fit: Result, branches: list[str]) -> list[tuple[str, int, list[float]]]:
     """The commonest labels, each with its number of documents and its prevalence in these branches."""
     if fit.corpus.labels is None or not branches:
         return []
@@ -110,6 +112,8 @@ def _label_rows(fit: Fit, branches: list[str]) -> list[tuple[str, int, list[floa
 
 
 def _png(figure: Figure) -> str:
+    from matplotlib import pyplot
+
     image = io.BytesIO()
     figure.savefig(image, format="png", dpi=110, bbox_inches="tight")
     pyplot.close(figure)

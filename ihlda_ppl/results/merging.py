@@ -1,21 +1,14 @@
 """A smaller tree with the same mass."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from ihlda_ppl.results.tables import Tables
-from ihlda_ppl.views.outline import nearest_kept
-
-if TYPE_CHECKING:
-    from ihlda_ppl.front.fit import Fit
+from ihlda_models.spec import require_count
+from ihlda_ppl.results.tables import Tables, Tree
 
 
-def cut(fit: Fit | Tables, level: int | None = None, min_tokens: int | None = None) -> Tables:
+def cut(fit: Tree, level: int | None = None, min_tokens: int | None = None) -> Tables:
     """Merges the topics below `level`, and the subtrees under `min_tokens`, into their nearest kept ancestor.
 
     `tokens`, `share`, `pi` and the columns of `doc_topic` are added up, and word distributions are averaged
@@ -41,6 +34,20 @@ def cut(fit: Fit | Tables, level: int | None = None, min_tokens: int | None = No
     )
 
 
-def cut_if_asked(fit: Fit, level: int | None, min_tokens: int | None) -> Fit | Tables:
+def cut_if_asked(fit: Tree, level: int | None, min_tokens: int | None) -> Tree:
     """With neither argument the fit's own tables serve, which spares a copy of them."""
     return fit if level is None and min_tokens is None else cut(fit, level, min_tokens)
+
+
+def nearest_kept(topics: pd.DataFrame, level: int | None, min_tokens: int | None) -> np.ndarray:
+    """For each topic, its own row if it is kept, or else its nearest kept ancestor's. The root is kept."""
+    keep = np.ones(len(topics), bool)
+    if level is not None:
+        keep &= topics["level"].to_numpy() <= require_count("level", level)
+    if min_tokens is not None:
+        keep &= topics["subtree_tokens"].to_numpy() >= require_count("min_tokens", min_tokens, 0)
+    owners = np.arange(len(topics))
+    for row, parent in enumerate(topics.index.get_indexer(topics["parent"])):  # parents come first
+        if parent >= 0 and not keep[row]:
+            owners[row] = owners[parent]
+    return owners

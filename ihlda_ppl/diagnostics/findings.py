@@ -1,0 +1,30 @@
+"""What `diagnose` finds, as plain data."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+
+from ihlda_ppl.diagnostics.verdict import Limits, Verdict
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Findings:
+    verdict: Verdict
+    reasons: list[str]
+    advice: list[str]
+    summary: pd.DataFrame
+    """By label-free quantity: mean, sd, and unless it is constant, r_hat, ess_bulk, ess_tail, mcse_mean."""
+    topic_summary: pd.DataFrame
+    """The same for each tracked topic's own sticks, parent and words, after matching it in every draw."""
+    stability: pd.DataFrame
+    """By topic of `fit.topics`. From the chains' final states: `chains_found` and `same_parent`, which count
+    the topic's own chain, and the mean `similarity` of its nearest topic in the others. From the draws:
+    `tracking`, the share of draws that hold it (`presence`), and its quantities' worst `r_hat` and `ess`."""
+    acceptance: pd.DataFrame
+    """Acceptance rates, step × chain."""
+    divergences: int | None
+    """Iterations after warm-up in which NUTS diverged; None without NUTS."""
+    chains: int
+    draws: int
+    limits: Limits
+    topic_limits: Limits
