@@ -42,14 +42,26 @@ def has_planted_tree(fit: ih.Fit) -> bool:
 
 def planted(data: Path, moves: str, tries: int, iterations: int = 600) -> Result:
     train, _ = corpora.load(data, "planted")
-    settings = {"width": 3, "init": "random", "chains": 1, "moves": MOVE_SETS[moves], "progress": False}
+    settings: dict[str, Any] = {
+        "width": 3,
+        "init": "random",
+        "chains": 1,
+        "moves": MOVE_SETS[moves],
+        "progress": False,
+    }
     fits = (ih.fit(train, draws=iterations - 300, seed=seed, **settings) for seed in range(tries))
     return {"failed seeds": [seed for seed, fit in enumerate(fits) if not has_planted_tree(fit)]}
 
 
 def simulated(data: Path, seed: int, moves: str) -> Result:
     corpus = ih.simulate(100, 50, 50, width=2, fixed=SIMULATED, seed=seed).corpus
-    settings = {"width": 2, "init": "random", "chains": 4, "stick_sampler": "slice", "progress": False}
+    settings: dict[str, Any] = {
+        "width": 2,
+        "init": "random",
+        "chains": 4,
+        "stick_sampler": "slice",
+        "progress": False,
+    }
     fit, seconds = timed(lambda: ih.fit(corpus, **TWO_MINUTES[moves], **settings))
     summary = fit.diagnose().summary
     summary = summary[summary.index.str.partition("[").get_level_values(0).isin(JUDGED)]
@@ -65,7 +77,13 @@ def simulated(data: Path, seed: int, moves: str) -> Result:
 
 def bbc_chain(data: Path, init: str, moves: str, iterations: int, seed: int = 0) -> Result:
     train, heldout = bbc(data)
-    settings = {"width": BBC_WIDTH, "init": init, "chains": 1, "moves": MOVE_SETS[moves], "progress": False}
+    settings: dict[str, Any] = {
+        "width": BBC_WIDTH,
+        "init": init,
+        "chains": 1,
+        "moves": MOVE_SETS[moves],
+        "progress": False,
+    }
     fit = ih.fit(train, warmup=iterations - 300, draws=300, seed=seed, **settings)
     scores, ess = fit.evaluate(heldout), fit.diagnose().summary["ess_bulk"]
     return {

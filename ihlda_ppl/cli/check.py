@@ -8,7 +8,8 @@ from typing import Annotated
 
 import typer
 
-from ihlda_ppl.cli.flags import ModelFlags, SamplerFlags, with_flag_groups
+from ihlda_ppl.cli.flags import SamplerFlags, with_flag_groups
+from ihlda_ppl.cli.model_flags import ModelFlags
 from ihlda_ppl.cli.options import AsJson, Force, Progress
 
 

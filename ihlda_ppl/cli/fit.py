@@ -6,7 +6,8 @@ from typing import Annotated
 
 import typer
 
-from ihlda_ppl.cli.flags import ChainFlags, ModelFlags, SamplerFlags, with_flag_groups
+from ihlda_ppl.cli.flags import ChainFlags, SamplerFlags, with_flag_groups
+from ihlda_ppl.cli.model_flags import ModelFlags
 from ihlda_ppl.cli.options import AsJson, CheckpointSeconds, Progress, Vocabulary
 from ihlda_ppl.cli.printing import pointing_to_resume, print_result
 from ihlda_ppl.corpus.announcing import report_corpus

@@ -7,7 +7,8 @@ from typing import Annotated
 import typer
 
 from ihlda_models.errors import InputError
-from ihlda_ppl.cli.flags import ModelFlags, with_flag_groups
+from ihlda_ppl.cli.flags import with_flag_groups
+from ihlda_ppl.cli.model_flags import ModelFlags
 from ihlda_ppl.cli.options import AsJson, Force
 
 

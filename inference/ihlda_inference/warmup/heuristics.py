@@ -22,7 +22,8 @@ from ihlda_inference.readout.estimates import OccupiedTree
 from ihlda_inference.state.records import State
 from ihlda_inference.state.storage import apply_step
 from ihlda_inference.tokens.gibbs import sweep
-from ihlda_inference.warmup.start import single_threaded, start_state, state_from_features
+from ihlda_inference.warmup.clustering import single_threaded
+from ihlda_inference.warmup.start import start_state, state_from_features
 from ihlda_models.draw import Documents
 from ihlda_models.spec import ModelSpec
 

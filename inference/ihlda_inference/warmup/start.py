@@ -1,15 +1,11 @@
 """Where a chain starts. Each document gets a path down the tree, and each token a level of it."""
 
-import threading
-import warnings
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from itertools import zip_longest
 from typing import Any
 
 import numpy as np
 from scipy import sparse
-from threadpoolctl import threadpool_limits
 
 from ihlda_inference.jit.compiling import compiled
 from ihlda_inference.jit.stream import new_stream
@@ -21,24 +17,12 @@ from ihlda_inference.state.records import State, as_int
 from ihlda_inference.state.restaurants import seat
 from ihlda_inference.state.storage import DEFAULT_MAX_NODES, apply_step, empty_state
 from ihlda_inference.sticks.fitted import fit_all_sticks
+from ihlda_inference.warmup.clustering import document_paths, embed, word_counts
 from ihlda_models.draw import Documents
 from ihlda_models.spec import HYPERPARAMETERS, ModelSpec
 from ihlda_models.tree import Path
 
 STARTS = ("clusters", "random")
-SVD_DIMENSIONS = 100
-DOCUMENTS_PER_CHILD = 8  # fewer, and a starting topic is little more than one document's words
-UNBOUNDED_START_WIDTHS = (6, 5, 3, 2)  # by level, the last repeating
-UNBOUNDED_START_DEPTH = 3
-
-_one_at_a_time = threading.Lock()  # the limit on BLAS threads is process-wide
-
-
-@contextmanager
-def single_threaded() -> Iterator[None]:
-    """Linear algebra that sums in a fixed order, whatever the number of cores."""
-    with _one_at_a_time, threadpool_limits(1):
-        yield
 
 
 def start_state(
@@ -75,72 +59,6 @@ def _starting_value(spec: ModelSpec, name: str, rng: np.random.Generator) -> flo
     if name in spec.fixed:
         return spec.fixed[name]
     return prior_quantiles(spec, name)[rng.integers(N_QUANTILES // 4, 3 * N_QUANTILES // 4)]
-
-
-def word_counts(documents: Documents) -> sparse.csr_matrix:
-    shape = (len(documents), documents.n_words)
-    counts = sparse.csr_matrix(
-        (np.ones(len(documents.words)), documents.words, documents.offsets), shape, copy=True
-    )
-    counts.sum_duplicates()
-    return counts
-
-
-def embed(counts: sparse.csr_matrix, rng: np.random.Generator) -> np.ndarray:
-    """Unit vectors from sublinear tf-idf and a truncated SVD."""
-    from sklearn.feature_extraction.text import TfidfTransformer
-    from sklearn.preprocessing import normalize
-    from sklearn.utils.extmath import randomized_svd
-
-    weights = TfidfTransformer(sublinear_tf=True).fit_transform(counts)
-    with single_threaded():
-        rank = min(SVD_DIMENSIONS, *weights.shape)
-        left, values, _ = randomized_svd(weights, rank, n_iter=3, random_state=int(rng.integers(2**31)))
-    return normalize(left * values)
-
-
-def _k_means(features: np.ndarray, n_groups: int, rng: np.random.Generator) -> np.ndarray:
-    from sklearn.cluster import KMeans
-    from sklearn.exceptions import ConvergenceWarning
-
-    with single_threaded(), warnings.catch_warnings():
-        # Repeated documents may leave a group empty, which is harmless.
-        warnings.simplefilter("ignore", ConvergenceWarning)
-        return KMeans(n_groups, n_init=4, random_state=int(rng.integers(2**31))).fit_predict(features)
-
-
-def document_paths(
-    spec: ModelSpec, n_documents: int, features: np.ndarray | None, rng: np.random.Generator
-) -> list[Path]:
-    """Splits the documents recursively: by k-means of their features, or at random if there are none."""
-    paths: list[Path] = [()] * n_documents
-    pending: list[tuple[Path, np.ndarray]] = [((), np.arange(n_documents))]
-    while pending:
-        path, members = pending.pop()
-        for member in members:
-            paths[member] = path
-        n_groups = _starting_width(spec, len(path) + 1, len(members))
-        if n_groups > 0:
-            if features is None or n_groups == 1:
-                groups = rng.integers(n_groups, size=len(members))
-            else:
-                groups = _k_means(features[members], n_groups, rng)
-            sizes = np.bincount(groups)
-            largest_first = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
-            pending += [
-                ((*path, child), members[groups == group]) for child, group in enumerate(largest_first)
-            ]
-    return paths
-
-
-def _starting_width(spec: ModelSpec, level: int, n_documents: int) -> int:
-    if level >= (spec.depth or UNBOUNDED_START_DEPTH):
-        return 0
-    width = spec.width_below(level) or UNBOUNDED_START_WIDTHS[min(level, len(UNBOUNDED_START_WIDTHS)) - 1]
-    affordable = n_documents // DOCUMENTS_PER_CHILD
-    if level > 2 and affordable < 2:
-        return 0
-    return min(width, n_documents, max(affordable, 2))
 
 
 def _random_steps(documents: Documents, paths: list[Path], rng: np.random.Generator) -> np.ndarray:

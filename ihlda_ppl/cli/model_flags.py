@@ -1,0 +1,72 @@
+"""The flags that choose the model."""
+
+import math
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+from ihlda_models.errors import InputError
+from ihlda_ppl.cli.flags import flag
+
+
+@dataclass(frozen=True)
+class ModelFlags:
+    depth: str = flag("3", "Levels of the tree, the root's included, or 'none' for no limit.")
+    width: str = flag("6", "Children of a topic: a number, one for each level (6,5), or 'none' for no limit.")
+    scaling: str = flag("cumulative", "cumulative, parent, or none for the plain TSSB.")
+    root: str = flag("learned", "The root's words: learned or unigram.")
+    fixed: list[str] | None = flag(  # noqa: RUF009
+        None, "Fix a hyperparameter, as in alpha=2 or theta=100,50,10. Repeatable."
+    )
+    priors: list[str] | None = flag(None, "Change a prior, as in 'gamma=Gamma(2,1)'. Repeatable.")  # noqa: RUF009
+
+    def keywords(self) -> dict[str, Any]:
+        """For `fit`, `simulate` or `check`."""
+        from ihlda_ppl.sampling.limits import checked_spec
+
+        widths = [_limit("width", entry) for entry in self.width.strip("()[] ").split(",")]
+        keywords: dict[str, Any] = {
+            "depth": _limit("depth", self.depth),
+            "width": widths[0] if len(widths) == 1 else widths,
+            "scaling": self.scaling,
+            "root": self.root,
+            "fixed": dict(map(_fixed_value, self.fixed or ())),
+            "priors": dict(map(_prior, self.priors or ())),
+        }
+        checked_spec(**keywords)
+        return keywords
+
+
+def _limit(name: str, text: str) -> int | None:
+    if text.strip().lower() == "none":
+        return None
+    try:
+        return int(text)
+    except ValueError:
+        raise InputError(f"--{name} takes whole numbers or 'none'; got {text!r}") from None
+
+
+def _fixed_value(text: str) -> tuple[str, float | list[float]]:
+    name, _, values = text.partition("=")
+    try:
+        numbers = [float(value) for value in values.split(",")]
+    except ValueError:
+        raise InputError(f"--fixed takes a name and a number, as in alpha=2; got {text!r}") from None
+    return name.strip(), numbers[0] if len(numbers) == 1 else numbers
+
+
+def _prior(text: str) -> tuple[str, Any]:
+    from ihlda_ppl.saving.arguments import SAVED_FAMILIES
+
+    match = re.fullmatch(r"(\w+)=(\w+)\((.*)\)", text.replace(" ", ""))
+    if not match or match[2] not in SAVED_FAMILIES:
+        raise InputError(
+            f"--priors takes, for example, 'gamma=Gamma(2,1)', "
+            f"with one of {', '.join(SAVED_FAMILIES)}; got {text!r}"
+        )
+    with suppress(TypeError, ValueError):
+        parameters = [float(value) for value in match[3].split(",")]
+        if all(map(math.isfinite, parameters)):
+            return match[1], SAVED_FAMILIES[match[2]](*parameters, validate_args=True)
+    raise InputError(f"--priors: ({match[3]}) are not valid parameters of {match[2]}")
