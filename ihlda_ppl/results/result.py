@@ -19,7 +19,8 @@ from ihlda_models.draw import Documents
 from ihlda_models.errors import InputError
 from ihlda_models.spec import ModelSpec, require_count
 from ihlda_ppl.corpus import Corpus
-from ihlda_ppl.results.tables import Tables, make_tables, topics_table, truncation_notes
+from ihlda_ppl.results.caps import truncation_notes
+from ihlda_ppl.results.tables import Tables, make_tables, topics_table
 from ihlda_ppl.results.trace import make_trace
 from ihlda_ppl.sampling import history
 from ihlda_ppl.sampling.chain import Chain
@@ -95,8 +96,13 @@ class Result:
         return self.tables().doc_topic
 
     def truncation_notes(self) -> list[str]:
-        """Sentences on where depth and width, not the data, set the size of the tree."""
-        return truncation_notes(self.spec, self.topics)
+        """A sentence if depth and width are plainly too small for the corpus, and otherwise none."""
+        return list(self._truncation_notes)
+
+    @cached_property
+    def _truncation_notes(self) -> list[str]:
+        tree = self._tree(None)
+        return truncation_notes(self.spec, self.topics, self.corpus, tree.number_of_slot[tree.state.topics])
 
     def transform(
         self, documents: Any, *, sweeps: int = 50, seed: int = 0, **read_options: Any

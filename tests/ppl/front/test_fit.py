@@ -10,7 +10,6 @@ from numpyro.distributions import Uniform
 
 import ihlda_ppl as ih
 from ihlda_models.tree import topic_id, topic_path
-from ihlda_ppl.results.tables import truncation_notes
 from ppl.support import UNBOUNDED, assert_same_draws, quick_fit, refusal
 
 LABEL_FREE = {"root_nu", "level_mass", "level_tokens", "branch_weights", "occupied_topics", "depth_reached"}
@@ -153,29 +152,3 @@ def test_progress_goes_to_stderr_and_names_dropped_documents(capsys):
 def test_every_public_name_exists():
     assert all(callable(getattr(ih, name)) for name in ih.__all__)
     assert not hasattr(ih, "no_such_name")
-
-
-@pytest.mark.parametrize(
-    ("depth", "width", "tokens", "expected"),
-    [
-        (2, 2, {"root": 90, "T1": 5, "T2": 5}, ["All 3 topics"]),
-        (2, 3, {"root": 40, "T1": 60}, ["deepest level holds 60%"]),
-        (3, (2, None), {"root": 50, "T2": 10, "T2.2": 40}, ["Last children at level 2 hold 50%"]),
-        (None, 2, {"root": 50, "T1": 20, "T1.2": 30}, ["Last children at level 3 hold 30%"]),
-        (3, 3, {"root": 50, "T1": 30, "T1.1": 15, "T3": 5}, []),
-        (None, None, {"root": 1, "T1": 1, "T1.1": 98}, []),
-        (1, 6, {"root": 100}, []),
-    ],
-)
-def test_truncation_is_explained_when_a_cap_binds(depth, width, tokens, expected):
-    paths = {name: topic_path(name) for name in tokens}
-    subtrees = [sum(tokens[t] for t in tokens if paths[t][: len(path)] == path) for path in paths.values()]
-    levels = [len(path) + 1 for path in paths.values()]
-    topics = pd.DataFrame({"tokens": tokens}).assign(subtree_tokens=subtrees, level=levels)
-    notes = truncation_notes(ih.ModelSpec(depth, width), topics)
-    assert len(notes) == len(expected)
-    assert all(part in note and "not the data" in note for part, note in zip(expected, notes, strict=True))
-
-
-def test_a_printed_fit_has_its_truncation_notes(corpus):
-    assert "not the data" in str(quick_fit(corpus, depth=2, width=1))

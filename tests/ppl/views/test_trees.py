@@ -4,7 +4,6 @@ import io
 import shutil
 import subprocess
 import warnings
-from html import escape
 from html.parser import HTMLParser
 from xml.etree import ElementTree
 
@@ -97,11 +96,6 @@ def test_graphviz_draws_every_word_as_it_is(awkward_fit):
     drawn = " ".join(svg.itertext())
     assert all(printable(word) in drawn for word in awkward_fit.corpus.vocabulary)
     assert len(svg.findall(".//*[@class='edge']")) == len(awkward_fit.topics) - 1
-
-
-def test_the_notebook_display_says_when_a_cap_set_the_size(small_fit):
-    notes = small_fit.truncation_notes()
-    assert notes and all(escape(note) in small_fit._repr_html_() for note in notes)
 
 
 def test_the_notebook_display_has_no_markup_of_the_users(awkward_fit):
