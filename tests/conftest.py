@@ -59,6 +59,7 @@ def small_corpus():
 def small_fit(small_corpus):
     return ih.fit(
         small_corpus,
+        chains=2,
         width=2,
         warmup=100,
         draws=100,

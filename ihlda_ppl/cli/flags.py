@@ -27,7 +27,7 @@ class SamplerFlags:
 
 @dataclass(frozen=True)
 class ChainFlags:
-    chains: int = flag(2, "Chains, which start differently and run in parallel.")
+    chains: int = flag(4, "Chains, which start differently and run in parallel.")
     warmup: int = flag(300, "Iterations of each chain that are not kept.")
     draws: int = flag(300, "Draws kept from each chain.")
     thin: int = flag(1, "Iterations for each kept draw.")

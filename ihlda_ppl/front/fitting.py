@@ -33,7 +33,7 @@ def fit(
     fixed: Mapping[str, Any] | None = None,
     priors: Mapping[str, Any] | None = None,
     model: Model | None = None,
-    chains: int = 2,
+    chains: int = 4,
     warmup: int = 300,
     draws: int = 300,
     thin: int = 1,

@@ -7,6 +7,7 @@ import pandas as pd
 
 from ihlda_inference.kernel import ChainState
 from ihlda_inference.readout.convert import paths_of_slots
+from ihlda_inference.readout.estimates import OccupiedTree
 from ihlda_inference.readout.sketch import MOST_SKETCHED_TOPICS, SKETCH_LENGTH, TOPIC_VALUES, sketch_topics
 from ihlda_inference.readout.summary import is_modest, traced_levels
 from ihlda_inference.state.storage import apply_step
@@ -14,12 +15,13 @@ from ihlda_inference.tokens.gibbs import token_log_predictives
 from ihlda_models.errors import InputError
 from ihlda_models.spec import ModelSpec
 from ihlda_models.tree import topic_id
+from ihlda_ppl.sampling import kept
 from ihlda_ppl.sampling.settings import Settings
 
 History = dict[str, np.ndarray]
 """Arrays that grow along their first axis, named `group/variable`. Each has a row for every draw, except
 that a draw adds `topics/count` rows to the other `topics/` arrays, and `assignments/count` rows to
-`assignments/id`."""
+`assignments/id`. Only some draws add to the `kept/` arrays."""
 
 
 def record_draw(chain: ChainState, settings: Settings) -> History:
@@ -34,6 +36,9 @@ def record_draw(chain: ChainState, settings: Settings) -> History:
         "topics/values": values,
         "topics/sketch": sketches,
     }
+    ordinal = (chain.iteration - settings.warmup) // settings.thin
+    if ordinal % kept.spacing(settings.draws, len(state.words)) == 0:
+        draw |= kept.as_history({ordinal - 1: OccupiedTree(state).compact})
     if settings.keep_assignments:
         number = np.zeros(len(state.nodes), np.int32)
         number[slots] = np.arange(len(slots))
@@ -50,7 +55,12 @@ def concatenate(parts: Iterable[History]) -> History:
     if len(filled) <= 1:
         return filled[0] if filled else {}
     names = dict.fromkeys(name for part in filled for name in part)
-    return {name: np.concatenate([_column(part, name) for part in filled]) for name in names}
+    return {
+        name: np.concatenate(
+            [_column(part, name) for part in filled if name in part or not name.startswith(kept.PREFIX)]
+        )
+        for name in names
+    }
 
 
 def _column(history: History, name: str) -> np.ndarray:

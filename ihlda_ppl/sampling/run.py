@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
 
 from ihlda_inference.kernel import ChainState
+from ihlda_ppl.sampling import kept
 from ihlda_ppl.sampling.chain import Chain, Stretch, run_stretch
 from ihlda_ppl.sampling.executors import executor_or_threads, stretch_seconds
 from ihlda_ppl.sampling.history import History, concatenate
@@ -25,7 +26,8 @@ class Run:
         # One tuple a chain, replaced in one assignment, so that no exception can part a state from its draws.
         self._chains: list[tuple[ChainState | None, tuple[History, ...]]]
         if chains:
-            self._chains = [(chain.state, (chain.history,)) for chain in chains]
+            every = kept.spacing(recipe.settings.draws, len(recipe.documents.words))
+            self._chains = [(chain.state, (kept.thinned(chain.history, every),)) for chain in chains]
         else:
             self._chains = [(None, ())] * recipe.settings.chains
 

@@ -12,6 +12,7 @@ from ihlda_models.draw import Documents
 from ihlda_models.spec import ModelSpec
 from ihlda_ppl.sampling.chain import Chain
 from ihlda_ppl.sampling.history import count_draws
+from ihlda_ppl.sampling.kept import kept_trees
 from ihlda_ppl.sampling.settings import Settings
 
 
@@ -46,6 +47,8 @@ def unpack_chain(
     check_snapshot(spec, documents, snapshot)
     if count_draws(history) != max(iteration - settings.warmup, 0) // settings.thin:
         raise ValueError("the number of draws does not match the number of iterations")
+    for tree in kept_trees(history).values():
+        tree.check(len(documents), documents.n_words)
     tuning = Tuning(**values["tuning"])
     tuning = tuning._replace(padded_bins=tuple(tuning.padded_bins))
     latent = restore(spec, documents, snapshot, settings.max_nodes)

@@ -9,7 +9,7 @@ from typing import Any
 
 from ihlda_models.errors import InputError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MANIFEST, TRACE, LOCK = "run.json", "trace.nc", ".lock"
 CHECKPOINT_NAME = re.compile(r"(corpus|heldout|chain\d+|unfinished)-[0-9a-f]{12}(\.npz)?")
 """Only files with such names are ever deleted."""

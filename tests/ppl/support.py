@@ -10,7 +10,7 @@ import ihlda_ppl as ih
 from ihlda_inference.readout.snapshot import take_snapshot
 
 IHLDA = str(Path(sys.executable).with_name("ihlda"))
-QUICK = {"width": 2, "warmup": 8, "draws": 6, "stick_sampler": "slice", "progress": False}
+QUICK = {"chains": 2, "width": 2, "warmup": 8, "draws": 6, "stick_sampler": "slice", "progress": False}
 UNBOUNDED = {"depth": None, "width": None}
 
 

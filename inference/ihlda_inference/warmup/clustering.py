@@ -1,4 +1,8 @@
-"""A path down the tree for each document, from recursive clustering."""
+"""A path down the tree for each document, from recursive clustering.
+
+Chains that start alike agree whatever the posterior says. So each start has features of its own, and gives
+the documents random weights: the Bayesian bootstrap of Rubin (1981).
+"""
 
 import threading
 import warnings
@@ -13,7 +17,8 @@ from ihlda_models.draw import Documents
 from ihlda_models.spec import ModelSpec
 from ihlda_models.tree import Path
 
-SVD_DIMENSIONS = 100
+FEWEST_DIMENSIONS, MOST_DIMENSIONS = 30, 100
+MOST_WORDS = 20_000  # the SVD holds a dense row for each
 DOCUMENTS_PER_CHILD = 8  # fewer, and a starting topic is little more than one document's words
 UNBOUNDED_START_WIDTHS = (6, 5, 3, 2)  # by level, the last repeating
 UNBOUNDED_START_DEPTH = 3
@@ -38,14 +43,17 @@ def word_counts(documents: Documents) -> sparse.csr_matrix:
 
 
 def embed(counts: sparse.csr_matrix, rng: np.random.Generator) -> np.ndarray:
-    """Unit vectors from sublinear tf-idf and a truncated SVD."""
+    """Unit vectors from sublinear tf-idf and a truncated SVD of random rank."""
     from sklearn.feature_extraction.text import TfidfTransformer
     from sklearn.preprocessing import normalize
     from sklearn.utils.extmath import randomized_svd
 
+    if counts.shape[1] > MOST_WORDS:
+        in_documents = np.bincount(counts.indices, minlength=counts.shape[1])
+        counts = counts[:, np.sort(np.argsort(-in_documents, kind="stable")[:MOST_WORDS])]
     weights = TfidfTransformer(sublinear_tf=True).fit_transform(counts)
     with single_threaded():
-        rank = min(SVD_DIMENSIONS, *weights.shape)
+        rank = min(int(rng.integers(FEWEST_DIMENSIONS, MOST_DIMENSIONS + 1)), *weights.shape)
         left, values, _ = randomized_svd(weights, rank, n_iter=3, random_state=int(rng.integers(2**31)))
     return normalize(left * values)
 
@@ -57,7 +65,8 @@ def _k_means(features: np.ndarray, n_groups: int, rng: np.random.Generator) -> n
     with single_threaded(), warnings.catch_warnings():
         # Repeated documents may leave a group empty, which is harmless.
         warnings.simplefilter("ignore", ConvergenceWarning)
-        return KMeans(n_groups, n_init=4, random_state=int(rng.integers(2**31))).fit_predict(features)
+        k_means = KMeans(n_groups, n_init=4, random_state=int(rng.integers(2**31)))
+        return k_means.fit_predict(features, sample_weight=rng.exponential(size=len(features)))
 
 
 def document_paths(

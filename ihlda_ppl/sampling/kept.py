@@ -1,0 +1,48 @@
+"""The draws whose counts are kept for pooling: which they are, and their place in a chain's history.
+
+They are evenly spaced, by a power of two. A longer run's are therefore among those of a shorter one, and a
+resumed run ends with just the draws that an unbroken one would have kept.
+"""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from ihlda_inference.readout.compact import CompactTree
+
+TOKENS_KEPT = 8_000_000
+"""A chain keeps about this many tokens' worth of draws, within the two limits below."""
+LOWEST_LIMIT, HIGHEST_LIMIT = 16, 128
+PREFIX = "kept/"
+NUMBERS, SIZES = f"{PREFIX}draw", f"{PREFIX}sizes"
+"""For each kept draw: its number, and the rows that it adds to each array of a `CompactTree`."""
+
+
+def spacing(planned_draws: int, n_tokens: int) -> int:
+    limit = min(max(TOKENS_KEPT // max(n_tokens, 1), LOWEST_LIMIT), HIGHEST_LIMIT)
+    return 1 << (planned_draws // (limit + 1)).bit_length()
+
+
+def as_history(trees: Mapping[int, CompactTree]) -> dict[str, np.ndarray]:
+    if not trees:
+        return {}
+    columns = zip(CompactTree._fields, zip(*trees.values(), strict=True), strict=True)
+    sizes = np.array([[len(array) for array in tree] for tree in trees.values()])
+    return {NUMBERS: np.array(list(trees)), SIZES: sizes} | {
+        PREFIX + name: np.concatenate(arrays) for name, arrays in columns
+    }
+
+
+def kept_trees(history: Mapping[str, np.ndarray]) -> dict[int, CompactTree]:
+    """By the number of the draw. They are views of the history, not copies."""
+    if NUMBERS not in history:
+        return {}
+    ends = np.cumsum(history[SIZES], axis=0).T
+    columns = (np.split(history[PREFIX + name], ends[i][:-1]) for i, name in enumerate(CompactTree._fields))
+    return dict(zip(history[NUMBERS].tolist(), map(CompactTree, *columns), strict=True))
+
+
+def thinned(history: Mapping[str, np.ndarray], every: int) -> dict[str, np.ndarray]:
+    """The history with only the kept draws that a run of this spacing has."""
+    others = {name: values for name, values in history.items() if not name.startswith(PREFIX)}
+    return others | as_history({n: tree for n, tree in kept_trees(history).items() if (n + 1) % every == 0})
