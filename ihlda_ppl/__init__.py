@@ -38,6 +38,7 @@ if TYPE_CHECKING:
     from ihlda_ppl.front.fit import load as load
     from ihlda_ppl.front.fitting import fit as fit
     from ihlda_ppl.front.running import RunStopped as RunStopped
+    from ihlda_ppl.results.pooled import Pooled as Pooled
     from ihlda_ppl.results.tables import Tables as Tables
     from ihlda_ppl.validation.checking import check as check
     from ihlda_ppl.validation.simulation import simulate as simulate
@@ -47,6 +48,7 @@ _HOMES = {
     "ihlda_ppl.demo": ("demo_corpus",),
     "ihlda_ppl.front.fitting": ("fit",),
     "ihlda_ppl.front.fit": ("Fit", "load"),
+    "ihlda_ppl.results.pooled": ("Pooled",),
     "ihlda_ppl.results.tables": ("Tables",),
     "ihlda_ppl.front.running": ("RunStopped",),
     "ihlda_ppl.validation.checking": ("check",),

@@ -3,9 +3,12 @@
 import doctest
 import importlib
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
+
+import ihlda_ppl as ih
 
 PROJECT = Path(__file__).parents[1]
 PACKAGES = ("ihlda_ppl", "models/ihlda_models", "inference/ihlda_inference")
@@ -18,9 +21,13 @@ MODULES_WITH_EXAMPLES = [
 
 
 @pytest.mark.parametrize("name", MODULES_WITH_EXAMPLES)
-def test_docstring_examples(name, tmp_path, monkeypatch):
+def test_docstring_examples(name, tmp_path, monkeypatch, request):
+    """An example may take `ih` and a fitted model, `fit`, for granted."""
     monkeypatch.chdir(tmp_path)
-    results = doctest.testmod(importlib.import_module(name))
+    module, given = importlib.import_module(name), {"ih": ih}
+    if re.search(r">>> .*\bfit\.", Path(module.__file__).read_text(encoding="utf-8")):
+        given["fit"] = replace(request.getfixturevalue("small_fit"))
+    results = doctest.testmod(module, extraglobs=given)
     assert results.attempted and not results.failed
 
 

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from ihlda_ppl.cli.options import Documents, Force, Run, Words
+from ihlda_ppl.cli.options import Documents, Force, Run, ShownChain, Words, chain_choice
 
 
 def export(
@@ -13,7 +13,7 @@ def export(
     out: Annotated[Path | None, typer.Option(help="The folder to write into. Default: RUN/export.")] = None,
     formats: Annotated[
         list[str] | None,
-        typer.Option("--format", help="Any of csv,json,dot,png,pdf,svg,nc. Default: all but svg."),
+        typer.Option("--format", help="Any of csv,json,dot,png,pdf,svg,nc,pooled. Default: all but svg."),
     ] = None,
     level: Annotated[
         int | None, typer.Option(help="Merge topics below this level into their ancestors.")
@@ -25,6 +25,7 @@ def export(
         list[str] | None,
         typer.Option(help="A metadata column for prevalence.csv; may be repeated. Default: label."),
     ] = None,
+    chain: ShownChain = None,
     force: Force = False,
 ) -> None:
     """Write a run as CSV tables, JSON, Graphviz DOT, figures, and a trace for ArviZ."""
@@ -41,6 +42,7 @@ def export(
         level=level,
         min_tokens=min_tokens,
         prevalence_by=prevalence_by or (),
+        chain=chain_choice(chain),
         force=force,
     )
     typer.echo("\n".join(map(str, paths)))

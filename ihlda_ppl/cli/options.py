@@ -1,9 +1,11 @@
 """Single arguments and flags that commands share. `flags.py` has the groups."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
+
+from ihlda_models.errors import InputError
 
 Run = Annotated[Path, typer.Argument(metavar="RUN", help="The folder of a run.")]
 Level = Annotated[int | None, typer.Option(help="Fold away topics below this level. The root is level 1.")]
@@ -16,8 +18,22 @@ MinTokens = Annotated[
 Words = Annotated[int, typer.Option(help="Words to list for each topic.")]
 Documents = Annotated[int, typer.Option(help="Documents to list for each topic.")]
 Chain = Annotated[int | None, typer.Option(help="Chain, counted from 0. Default: the run's best.")]
+ShownChain = Annotated[
+    str | None,
+    typer.Option(help="Show one chain's final state, by its number or as 'best'. Default: all, pooled."),
+]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Force = Annotated[bool, typer.Option("--force", help="Replace files that exist.")]
 Vocabulary = Annotated[Path | None, typer.Option(help="The word list of a file of counts (LDA-C or UCI).")]
 Progress = Annotated[bool, typer.Option(help="Show progress on stderr.")]
 CheckpointSeconds = Annotated[float, typer.Option(help="Save the run this often.")]
+
+
+def chain_choice(text: str | None) -> int | Literal["best"] | None:
+    if text is None:
+        return None
+    if text.strip().isdecimal():
+        return int(text)
+    if text.strip().lower() == "best":
+        return "best"
+    raise InputError(f"--chain takes a number from 0, or 'best'; got {text!r}")

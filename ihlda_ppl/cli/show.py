@@ -1,20 +1,13 @@
 """`ihlda show`."""
 
-from __future__ import annotations
-
 import json
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated
 
 import typer
 
-from ihlda_models.errors import InputError
 from ihlda_ppl._util.messages import note
-from ihlda_ppl._util.text import listed
-from ihlda_ppl.cli.options import AsJson, Documents, Level, MinTokens, Run, Words
+from ihlda_ppl.cli.options import AsJson, Documents, Level, MinTokens, Run, ShownChain, Words, chain_choice
 from ihlda_ppl.cli.printing import terminal_width
-
-if TYPE_CHECKING:
-    from ihlda_ppl.front.fit import Fit
 
 
 def show(
@@ -27,34 +20,31 @@ def show(
         str, typer.Option(help="Rank the tree's words by: distinctive or probable.")
     ] = "distinctive",
     documents: Documents = 5,
+    chain: ShownChain = None,
     as_json: AsJson = False,
 ) -> None:
-    """Print a run's tree, or one topic's words and documents."""
+    """Print a run's pooled tree, or one topic's words and documents."""
     from ihlda_ppl import load
-    from ihlda_ppl.views.outline import outline
-    from ihlda_ppl.views.records import topic_records
+    from ihlda_ppl.results.names import find_topic
+    from ihlda_ppl.views.outline import outline, tree_to_show
+    from ihlda_ppl.views.records import topic_records, tree_records
     from ihlda_ppl.views.terminal import format_topic, format_tree
 
-    fit = load(run)
-    width = terminal_width()
-    if topic is not None:
-        record = _record(fit, topic, words, documents)
-        typer.echo(json.dumps(record, indent=2) if as_json else format_topic(record, width))
-    elif as_json:
-        shown = {node.id: node.folded for node in outline(fit, min_tokens, level, words, by).root.walk()}
-        records = [
-            r | {"folded": shown[r["id"]]} for r in topic_records(fit, words, documents) if r["id"] in shown
-        ]
-        typer.echo(json.dumps({"topics": records}, indent=2))
-    else:
-        typer.echo(format_tree(fit, min_tokens, level, words, by, width))
+    choice, fit, width = chain_choice(chain), load(run), terminal_width()
+    if topic is None and not as_json:
+        typer.echo(format_tree(fit, min_tokens, level, words, by, width, choice))
         for sentence in fit.truncation_notes():
             note(sentence)
+        return
 
-
-def _record(fit: Fit, topic: str, words: int, documents: int) -> dict[str, Any]:
-    from ihlda_ppl.views.records import topic_records
-
-    if topic not in fit.topics.index:
-        raise InputError(f"the run has no topic {topic!r}; it has {listed(fit.topics.index, 5)}")
-    return topic_records(fit, words, documents)[fit.topics.index.get_loc(topic)]
+    if as_json and choice is None:  # for programs: the best chain, with the pooled records inside its own
+        tree, records = tree_to_show(fit, "best"), topic_records(fit, words, documents)
+    else:
+        records = tree_records(tree := tree_to_show(fit, choice), fit.corpus, words, documents)
+    if topic is None:
+        shown = {node.id: node.folded for node in outline(tree, min_tokens, level, words, by).root.walk()}
+        records = [record | {"folded": shown[record["id"]]} for record in records if record["id"] in shown]
+        typer.echo(json.dumps({"topics": records}, indent=2))
+    else:
+        record = records[tree.topics.index.get_loc(find_topic(tree.topics.index, topic))]
+        typer.echo(json.dumps(record, indent=2) if as_json else format_topic(record, width))

@@ -30,6 +30,7 @@ class Diagnosis(Findings):
         """Strict JSON values: a number that is missing or infinite is None."""
         return {
             "verdict": self.verdict,
+            "recurring": formatting.recurring(self),
             "reasons": list(self.reasons),
             "advice": list(self.advice),
             "chains": self.chains,
@@ -73,6 +74,13 @@ def diagnose(
             of these quantities, and the worst of so many misses 1.01 by chance.
         min_similarity: The least Bhattacharyya coefficient between the words of two topics that match.
         min_share: Subtrees with a smaller share of the tokens are not tracked through the draws.
+
+    >>> fit.diagnose().stability[["support", "parent_support"]].loc["root"].tolist()
+    [1.0, 1.0]
+
+    References:
+        Vehtari, Gelman, Simpson, Carpenter and Bürkner (2021), "Rank-normalization, folding, and
+        localization: an improved R-hat for assessing convergence of MCMC", Bayesian Analysis 16(2).
     """
     limits = Limits(_within("max_r_hat", max_r_hat, 1), _within("min_ess", min_ess, 0))
     topic_limits = Limits(
@@ -90,7 +98,9 @@ def diagnose(
         *judge(Evidence(fit, series, summary, topic_summary, divergences, limits, topic_limits)),
         summary=summary,
         topic_summary=topic_summary,
-        stability=stability_table(finals, fit.best_chain, tracks, topic_summary, min_similarity),
+        stability=stability_table(finals, fit.best_chain, tracks, topic_summary, min_similarity).join(
+            fit.support
+        ),
         acceptance=acceptance_rates(fit.trace, len(fit.chains)),
         divergences=divergences,
         chains=len(fit.chains),

@@ -19,7 +19,8 @@ class Findings:
     stability: pd.DataFrame
     """By topic of `fit.topics`. From the chains' final states: `chains_found` and `same_parent`, which count
     the topic's own chain, and the mean `similarity` of its nearest topic in the others. From the draws:
-    `tracking`, the share of draws that hold it (`presence`), and its quantities' worst `r_hat` and `ess`."""
+    `tracking`, the share of draws that hold it (`presence`), and its quantities' worst `r_hat` and `ess`.
+    `support` and `parent_support` are those of the pooled tree."""
     acceptance: pd.DataFrame
     """Acceptance rates, step × chain."""
     divergences: int | None

@@ -15,40 +15,44 @@ from ihlda_ppl._util.text import counted, strict_json
 from ihlda_ppl.diagnostics.findings import Findings
 from ihlda_ppl.diagnostics.mixing import least_ess
 from ihlda_ppl.diagnostics.quantities import STICKS, variable_of
-from ihlda_ppl.diagnostics.tracking import FEWEST_TOKENS
+from ihlda_ppl.results.support import DOUBTFUL, RELIABLE
 
 WIDTH = 100
-MOST_TOPICS_NAMED = 8
+MOST_TOPICS_NAMED = 24
 MOST_TOPICS_LISTED = 60
 MOST_TOPIC_QUANTITIES_LISTED = 10
 _STYLES = {"r_hat": ".3f", "ess_bulk": ",.0f", "ess_tail": ",.0f", "ess": ",.0f", "similarity": ".2f"}
-_STYLES |= {"subtree_share": ".1%", "presence": ".0%"}
+_STYLES |= {"subtree_share": ".1%", "presence": ".0%", "support": ".2f", "parent_support": ".2f"}
 
 
 def brief(diagnosis: Findings) -> str:
-    lines = [_headline(diagnosis)]
+    lines = [*_bullets(_what_recurs(diagnosis)), _headline(diagnosis)]
     if diagnosis.summary["ess_bulk"].notna().any():
         lines += _side_by_side(_worst_by_variable(diagnosis))
-    return "\n".join(lines + _bullets(diagnosis))
+    return "\n".join(lines + _bullets(_sections(diagnosis)))
 
 
 def in_full(diagnosis: Findings) -> str:
-    parts = ["\n".join([_headline(diagnosis), *_bullets(diagnosis)])]
+    lead = [*_bullets(_what_recurs(diagnosis)), _headline(diagnosis), *_bullets(_sections(diagnosis))]
+    parts = ["\n".join(lead)]
     parts += [f"{title}\n{as_text(table)}" for title, table in _tables(diagnosis)]
     return "\n\n".join(parts)
 
 
 def as_html(diagnosis: Findings) -> str:
-    parts = [f"<p><strong>{html.escape(_headline(diagnosis))}</strong></p>"]
-    for title, lines in _sections(diagnosis):
-        items = "".join(f"<li>{html.escape(line)}</li>" for line in lines)
-        parts.append(f"<p>{title}</p><ul>{items}</ul>")
+    headline = f"<p><strong>{html.escape(_headline(diagnosis))}</strong></p>"
+    parts = [*_html_lists(_what_recurs(diagnosis)), headline, *_html_lists(_sections(diagnosis))]
     for number, (title, table) in enumerate(_tables(diagnosis)):
         parts.append(
             f"<details{'' if number else ' open'}><summary>{html.escape(title)}</summary>"
             f"{as_strings(table).to_html(border=0)}</details>"
         )
     return f"<div>{''.join(parts)}</div>"
+
+
+def _html_lists(sections: list[tuple[str, list[str]]]) -> Iterator[str]:
+    for title, lines in sections:
+        yield f"<p>{title}</p><ul>{''.join(f'<li>{html.escape(line)}</li>' for line in lines)}</ul>"
 
 
 def records(table: pd.DataFrame) -> dict[str, dict[str, Any]]:
@@ -80,14 +84,19 @@ def _headline(diagnosis: Findings) -> str:
 
 
 def _sections(diagnosis: Findings) -> list[tuple[str, list[str]]]:
-    sections = [("Why", diagnosis.reasons), ("Stable", _what_is_stable(diagnosis)), ("Try", diagnosis.advice)]
+    sections = [("Why", diagnosis.reasons), ("Try", diagnosis.advice)]
+    if diagnosis.draws and (left_out := (diagnosis.stability["tracking"] != "tracked").iloc[1:].sum()):
+        untracked = (
+            f"The sticks of {counted(left_out, 'small or fleeting topic')} are not tracked through the draws."
+        )
+        sections.append(("Note", [untracked]))
     return [(title, lines) for title, lines in sections if lines]
 
 
-def _bullets(diagnosis: Findings) -> list[str]:
+def _bullets(sections: list[tuple[str, list[str]]]) -> list[str]:
     return [
         wrapped
-        for title, lines in _sections(diagnosis)
+        for title, lines in sections
         for number, line in enumerate(lines)
         for wrapped in textwrap.wrap(
             line,
@@ -99,29 +108,39 @@ def _bullets(diagnosis: Findings) -> list[str]:
     ]
 
 
-def _what_is_stable(diagnosis: Findings) -> list[str]:
-    if diagnosis.chains == 1:
+def recurring(diagnosis: Findings) -> list[str]:
+    """The topics below the root that a fit with another seed is expected to find."""
+    support = diagnosis.stability["support"].drop("root")
+    return support.index[support >= RELIABLE].tolist()
+
+
+def _what_recurs(diagnosis: Findings) -> list[tuple[str, list[str]]]:
+    topics = diagnosis.stability.drop("root")
+    if diagnosis.chains == 1 or topics.empty:
         return []
-    below_root = diagnosis.stability.drop("root")
-    topics, lines = below_root[below_root["tracking"] != "too small"], []
-    if len(topics):
-        found = (topics["chains_found"] == diagnosis.chains).sum()
-        placed = topics[topics["same_parent"] == diagnosis.chains]
-        which = "below the root" if len(topics) == len(below_root) else f"of {FEWEST_TOKENS} tokens or more"
-        line = f"Every chain found {found:,} of the {counted(len(topics), 'topic')} {which}"
-        if found:
-            line += f", {len(placed):,} under the same parent"
-        if 0 < len(placed) < len(topics):
-            largest = placed.index[
-                placed.index.isin(placed.nlargest(MOST_TOPICS_NAMED, "subtree_share").index)
-            ]
-            line += f": {', '.join(largest)}" + " and smaller ones" * (len(placed) > len(largest))
-        lines.append(f"{line}.")
-    if diagnosis.draws and (left_out := (below_root["tracking"] != "tracked").sum()):
-        lines.append(
-            f"The sticks of {counted(left_out, 'small or fleeting topic')} are not tracked through the draws."
-        )
-    return lines
+    recurs, is_branch = topics["support"] >= RELIABLE, ~topics.index.str.contains(".", regex=False)
+
+    def described(chosen: pd.Series) -> str:
+        branches, lower = int((chosen & is_branch).sum()), int((chosen & ~is_branch).sum())
+        kinds = [f"{branches} branch{'es' * (branches != 1)}"] * bool(branches)
+        return " and ".join(kinds + [counted(lower, "lower topic")] * bool(lower))
+
+    def named(chosen: pd.Series) -> str:
+        largest = topics["subtree_share"][chosen].nlargest(MOST_TOPICS_NAMED).index
+        more = f" and {rest:,} smaller" if (rest := chosen.sum() - len(largest)) else ""
+        return ", ".join(topics.index[topics.index.isin(largest)]) + more
+
+    rely, doubt = [f"No topic is known to recur with another seed (support {RELIABLE} or more)."], []
+    if recurs.any():
+        verb = "recurs" if recurs.sum() == 1 else "recur"
+        rely = [
+            f"{described(recurs)} {verb} with another seed (support {RELIABLE} or more): {named(recurs)}."
+        ]
+    if (moving := recurs & (topics["parent_support"] < DOUBTFUL)).any():
+        doubt.append(f"Another fit probably has these under another parent: {named(moving)}.")
+    if not recurs.all():
+        doubt.insert(0, f"{described(~recurs)} may not recur: {named(~recurs)}.")
+    return [("Rely", rely), *[("Doubt", doubt)] * bool(doubt)]
 
 
 def _worst_by_variable(diagnosis: Findings) -> list[tuple[str, float, float]]:

@@ -153,7 +153,7 @@ def _longer_run(evidence: Evidence) -> list[str]:
         return [
             "The chains are far apart, and a few more draws will not join them. "
             f"Try {', or '.join(remedies)}.",
-            "Or read the tree as one of several that fit, and rely on the topics that every chain found.",
+            "Or read the tree as one of several that fit, and rely on the topics that recur.",
         ]
     # ESS grows with the draws and R-hat's excess falls with them; doubling allows for noise.
     shortfalls = [1.0]

@@ -1,7 +1,6 @@
 """Seeing a planned run through, and saving it however it ends."""
 
 from concurrent.futures import Executor
-from dataclasses import replace
 from typing import Any
 
 from ihlda_models.errors import InputError
@@ -50,7 +49,7 @@ def complete(
     run = Run(recipe, planned.chains)
 
     def checkpoint() -> AnyResult:
-        current = replace(planned, chains=run.chains())
+        current = planned.with_chains(run.chains())
         if writer is not None and current.chains:
             try:
                 writer.write(current)

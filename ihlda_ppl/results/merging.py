@@ -4,23 +4,39 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from ihlda_models.errors import InputError
 from ihlda_models.spec import require_count
+from ihlda_ppl.results.result import Result
 from ihlda_ppl.results.tables import Tables, Tree
 
 
-def cut(fit: Tree, level: int | None = None, min_tokens: int | None = None) -> Tables:
+def cut(fit: Tree, level: int | None = None, min_tokens: int | None = None, pooled: bool = False) -> Tables:
     """Merges the topics below `level`, and the subtrees under `min_tokens`, into their nearest kept ancestor.
 
     `tokens`, `share`, `pi` and the columns of `doc_topic` are added up, and word distributions are averaged
     by tokens, so every total stays. `nu` and `phi` remain the sticks of the whole tree. A new column,
     `merged`, counts the topics that each took in.
+
+    Args:
+        level: The deepest level to keep. The root is level 1.
+        min_tokens: The fewest tokens of a subtree that is kept.
+        pooled: Cut the pooled tree, not the best chain's final state.
+
+    >>> fit.cut(level=1).topics["share"].round(9).tolist()
+    [1.0]
     """
-    kept, groups = np.unique(nearest_kept(fit.topics, level, min_tokens), return_inverse=True)
+    fit = pooled_if_asked(fit, pooled)
+    return merged(fit, nearest_kept(fit.topics, level, min_tokens))
+
+
+def merged(fit: Tree, owners: np.ndarray) -> Tables:
+    """Each topic merged into the one at the row that `owners` gives."""
+    kept, groups = np.unique(owners, return_inverse=True)
     rows = np.arange(len(groups))
     members = sparse.csr_array((np.ones(len(groups), np.int64), (groups, rows)))
 
     topics = fit.topics.iloc[kept].copy()
-    for column in ("tokens", "share", "pi"):
+    for column in topics.columns.intersection(["tokens", "share", "pi"]):
         topics[column] = members @ fit.topics[column].to_numpy()
     topics["merged"] = members @ (np.asarray(fit.topics.get("merged", 0)) + np.ones_like(rows)) - 1
 
@@ -34,8 +50,15 @@ def cut(fit: Tree, level: int | None = None, min_tokens: int | None = None) -> T
     )
 
 
-def cut_if_asked(fit: Tree, level: int | None, min_tokens: int | None) -> Tree:
-    """With neither argument the fit's own tables serve, which spares a copy of them."""
+def pooled_if_asked(fit: Tree, pooled: bool) -> Tree:
+    if pooled and isinstance(fit, Tables):
+        raise InputError("pooled=True needs a fit: these tables describe one tree")
+    return fit.pooled() if pooled and isinstance(fit, Result) else fit
+
+
+def cut_if_asked(fit: Tree, level: int | None, min_tokens: int | None, pooled: bool = False) -> Tree:
+    """With neither limit the tree's own tables serve, which spares a copy of them."""
+    fit = pooled_if_asked(fit, pooled)
     return fit if level is None and min_tokens is None else cut(fit, level, min_tokens)
 
 

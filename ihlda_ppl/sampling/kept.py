@@ -7,13 +7,15 @@ resumed run ends with just the draws that an unbroken one would have kept.
 from collections.abc import Mapping
 
 import numpy as np
+from numpy.lib import recfunctions
 
-from ihlda_inference.readout.compact import CompactTree
+from ihlda_inference.readout.compact import TOPIC, CompactTree
 
 TOKENS_KEPT = 8_000_000
 """A chain keeps about this many tokens' worth of draws, within the two limits below."""
-LOWEST_LIMIT, HIGHEST_LIMIT = 16, 128
+LOWEST_LIMIT, HIGHEST_LIMIT = 16, 64
 PREFIX = "kept/"
+TOPICS = f"{PREFIX}topics"
 NUMBERS, SIZES = f"{PREFIX}draw", f"{PREFIX}sizes"
 """For each kept draw: its number, and the rows that it adds to each array of a `CompactTree`."""
 
@@ -28,15 +30,16 @@ def as_history(trees: Mapping[int, CompactTree]) -> dict[str, np.ndarray]:
         return {}
     columns = zip(CompactTree._fields, zip(*trees.values(), strict=True), strict=True)
     sizes = np.array([[len(array) for array in tree] for tree in trees.values()])
-    return {NUMBERS: np.array(list(trees)), SIZES: sizes} | {
-        PREFIX + name: np.concatenate(arrays) for name, arrays in columns
-    }
+    history = {PREFIX + name: np.concatenate(arrays) for name, arrays in columns}
+    history[TOPICS] = recfunctions.structured_to_unstructured(history[TOPICS])  # saved arrays are plain
+    return history | {NUMBERS: np.array(list(trees)), SIZES: sizes}
 
 
 def kept_trees(history: Mapping[str, np.ndarray]) -> dict[int, CompactTree]:
-    """By the number of the draw. They are views of the history, not copies."""
+    """By the number of the draw."""
     if NUMBERS not in history:
         return {}
+    history = {**history, TOPICS: recfunctions.unstructured_to_structured(history[TOPICS], TOPIC)}
     ends = np.cumsum(history[SIZES], axis=0).T
     columns = (np.split(history[PREFIX + name], ends[i][:-1]) for i, name in enumerate(CompactTree._fields))
     return dict(zip(history[NUMBERS].tolist(), map(CompactTree, *columns), strict=True))

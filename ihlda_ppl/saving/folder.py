@@ -83,6 +83,7 @@ def _read(folder: Path, manifest: dict[str, Any], kind: type[AnyResult]) -> AnyR
             )
     if len(chains) != fields["settings"].chains or manifest["best_chain"] not in range(len(chains)):
         raise ValueError("a chain is missing")
-    fit = kind(corpus, heldout, chains=chains, **fields)
+    names, lost_names = manifest.get("names", {}), tuple(manifest.get("lost_names", ()))  # since version 2
+    fit = kind(corpus, heldout, chains=chains, names=names, lost_names=lost_names, **fields)
     vars(fit)["best_chain"] = manifest["best_chain"]  # as saved, so that later releases show the same tree
     return fit

@@ -116,6 +116,8 @@ class RunWriter:
             "arguments": describe(fit),
             **corpora,
             "best_chain": fit.best_chain,
+            "names": dict(fit.names),
+            "lost_names": list(fit.lost_names),
             "chains": chains,
         }
         contents["sha256"] = manifest_checksum(contents)

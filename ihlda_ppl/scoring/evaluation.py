@@ -16,7 +16,8 @@ from ihlda_ppl.results.result import Result
 from ihlda_ppl.scoring import metrics
 
 SCORES = {
-    "perplexity": "held-out perplexity; lower is better",
+    "perplexity": "held-out perplexity of one state; lower is better",
+    "pooled_perplexity": "the same for the mean prediction of all chains' kept draws",
     "unigram_perplexity": "the same for word frequencies alone",
     "heldout_tokens": "held-out tokens scored",
     "heldout_documents": "documents that they belong to",
@@ -48,7 +49,9 @@ def evaluate(
     chain: int | None = None,
     **read_options: Any,
 ) -> dict[str, Any]:
-    """Scores the final state of one chain. The keys are those of `SCORES`; a score that does not apply
+    """Scores the final state of one chain, and the pooled prediction.
+
+    The keys are those of `SCORES`; a score that does not apply
     (perplexity with nothing held out, agreement with no labels) is None.
 
     Args:
@@ -71,7 +74,7 @@ def evaluate(
     if other is not None:
         has_keys = isinstance(heldout, Mapping) or "ids" in read_options
         rows = _fitted_rows(fit.corpus, other, has_keys)
-        scores |= _heldout_scores(doc_topic, topic_word, counts, other, rows)
+        scores |= _heldout_scores(fit, doc_topic, topic_word, counts, other, rows)
         if heldout is not None and not scores["heldout_tokens"]:
             raise InputError("no word of the held-out documents occurs in the fitted corpus")
 
@@ -133,7 +136,12 @@ def _is_numbered(corpus: Corpus) -> bool:
 
 
 def _heldout_scores(
-    doc_topic: np.ndarray, topic_word: np.ndarray, train: sparse.csr_array, heldout: Corpus, rows: np.ndarray
+    fit: Result,
+    doc_topic: np.ndarray,
+    topic_word: np.ndarray,
+    train: sparse.csr_array,
+    heldout: Corpus,
+    rows: np.ndarray,
 ) -> dict[str, Any]:
     matched = np.flatnonzero(rows >= 0)
     found = heldout.counts()[matched].tocoo()
@@ -144,6 +152,7 @@ def _heldout_scores(
     )
     return {
         "perplexity": metrics.perplexity(doc_topic, topic_word, counts),
+        "pooled_perplexity": fit.kept_draws.perplexity(counts),
         "unigram_perplexity": metrics.unigram_perplexity(train, counts),
         "heldout_tokens": int(counts.sum()),
         "heldout_documents": int(np.count_nonzero(np.diff(counts.indptr))),

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from ihlda_models.spec import require_count
+from ihlda_ppl.corpus import Corpus
 from ihlda_ppl.corpus.scan import EXCERPT_LENGTH
 from ihlda_ppl.results.merging import cut_if_asked
 from ihlda_ppl.results.result import Result
@@ -13,17 +14,30 @@ _STANDARD_ERRORS = 2.0
 
 
 def top_documents(
-    fit: Result, n: int = 5, level: int | None = None, min_tokens: int | None = None
+    fit: Result, n: int = 5, level: int | None = None, min_tokens: int | None = None, pooled: bool = False
 ) -> pd.DataFrame:
     """The `n` documents most given to each topic, indexed by topic and rank.
 
     The columns are document, share (the entry of `doc_topic`), tokens (the document's length), label if
     there are labels, and excerpt. Documents are ranked by the lower Wilson bound of their share, so that one
-    of three words does not lead by luck. `level` and `min_tokens` first merge topics, as in `cut`.
+    of three words does not lead by luck.
+
+    Args:
+        n: Documents a topic.
+        level, min_tokens: Merge topics first, as in `cut`.
+        pooled: Use the pooled shares, not those of the best chain's final state.
+
+    >>> fit.top_documents(2).loc["T1"].index.tolist()
+    [1, 2]
+
+    References:
+        Wilson (1927), "Probable inference, the law of succession, and statistical inference", JASA 22(158).
     """
-    n = require_count("the number of documents", n)
-    doc_topic = cut_if_asked(fit, level, min_tokens).doc_topic
-    corpus, shares = fit.corpus, doc_topic.to_numpy().T
+    return ranked_documents(fit.corpus, cut_if_asked(fit, level, min_tokens, pooled).doc_topic, n)
+
+
+def ranked_documents(corpus: Corpus, doc_topic: pd.DataFrame, n: int) -> pd.DataFrame:
+    n, shares = require_count("the number of documents", n), doc_topic.to_numpy().T
     lengths = np.diff(corpus.offsets)
     ranked = np.array([largest(_lower_bound(share, lengths), n) for share in shares])
     rows = ranked.ravel()

@@ -1,6 +1,7 @@
 """The tree in Graphviz's DOT language."""
 
-from ihlda_ppl._util.text import percent, word_separator
+from ihlda_ppl._util.text import word_separator
+from ihlda_ppl.results.result import Result
 from ihlda_ppl.results.tables import Tree
 from ihlda_ppl.views.outline import outline
 
@@ -14,8 +15,11 @@ def to_dot(
     words: int = 6,
     by: str = "distinctive",
 ) -> str:
-    """The tree for Graphviz, its nodes named by topic id. The arguments are those of `format_tree`."""
-    shown = outline(fit, min_tokens, level, words, by)
+    """The tree for Graphviz, its nodes named by topic id. The arguments are those of `format_tree`.
+
+    Programs read this, so a fit gives its best chain's final state. Pass `fit.pooled()` for the pooled tree.
+    """
+    shown = outline(fit, min_tokens, level, words, by, chain="best" if isinstance(fit, Result) else None)
     lines = [
         f'graph [rankdir=LR, nodesep=0.1, fontname="Helvetica", fontsize=10, label={_label(shown.notes)}]',
         'node [shape=box, style="rounded,filled", fontname="Helvetica", fontsize=10]',
@@ -24,7 +28,7 @@ def to_dot(
     for node in shown.root.walk():
         starts = range(0, len(node.words), _WORDS_A_LINE)
         rows = [word_separator(node.words).join(node.words[i : i + _WORDS_A_LINE]) for i in starts]
-        label = _label([f"{node.name}  {percent(node.subtree_share)}", *rows])
+        label = _label([f"{node.heading}  {node.size}", *rows])
         lines.append(f'"{node.id}" [label={label}, color="{node.colour}", fillcolor="{node.colour}14"]')
         lines += [f'"{node.id}" -> "{child.id}" [color="{child.colour}"]' for child in node.children]
     return "digraph topics {\n" + "".join(f"  {line};\n" for line in lines) + "}\n"

@@ -16,7 +16,7 @@ from matplotlib.patches import FancyBboxPatch, PathPatch
 from matplotlib.path import Path
 from matplotlib.textpath import text_to_path
 
-from ihlda_ppl._util.text import percent, word_separator
+from ihlda_ppl._util.text import word_separator
 from ihlda_ppl.views.fonts import families_for
 from ihlda_ppl.views.outline import Node
 
@@ -69,9 +69,13 @@ class _Page:
         self.figure, self.root = figure, root
         self.axes = figure.add_axes((0, 0, 1, 1))
         self.axes.set_axis_off()
-        families = families_for("".join(word for node in root.walk() for word in node.words))
+        families = families_for("".join(word for node in root.walk() for word in (*node.words, node.title)))
         self.plain = FontProperties(family=families, size=FONT_SIZE)
-        self.bold = FontProperties(family=families[:1], size=FONT_SIZE, weight="bold")
+        self.bold = FontProperties(
+            family=families if any(n.title for n in root.walk()) else families[:1],
+            size=FONT_SIZE,
+            weight="bold",
+        )
         self.lines = {node.id: self._wrapped(node.words) for node in root.walk() if node.children}
 
     def measure(self, text: str, font: FontProperties | None = None) -> float:
@@ -89,7 +93,7 @@ class _Page:
         return lines
 
     def heading_width(self, node: Node) -> float:
-        return self.measure(node.name, self.bold) + GAP + self.measure(percent(node.subtree_share))
+        return self.measure(node.heading, self.bold) + GAP + self.measure(node.size)
 
     def box_size(self, node: Node) -> tuple[float, float]:
         lines = self.lines[node.id]
@@ -149,8 +153,8 @@ class _Page:
         return middle
 
     def heading(self, node: Node, x: float, y: float) -> None:
-        self.text(node.name, x, y, color=node.colour, font=self.bold)
-        self.text(percent(node.subtree_share), x + self.measure(node.name, self.bold) + GAP / 2, y, FAINT_INK)
+        self.text(node.heading, x, y, color=node.colour, font=self.bold)
+        self.text(node.size, x + self.measure(node.heading, self.bold) + GAP / 2, y, FAINT_INK)
 
     def text(
         self, text: str, x: float, y: float, color: str = INK, font: FontProperties | None = None

@@ -15,15 +15,17 @@ from ihlda_models.spec import require_choice, require_count
 from ihlda_ppl._util.staging import staged
 from ihlda_ppl._util.text import printable, word_separator
 from ihlda_ppl.results.merging import cut_if_asked
-from ihlda_ppl.results.result import Result
+from ihlda_ppl.results.result import ChainChoice, Result
 from ihlda_ppl.results.tables import Tree
 from ihlda_ppl.saving.arguments import describe
-from ihlda_ppl.views import plot_tree, prevalence, to_dot, top_documents, top_words
+from ihlda_ppl.views import plot_tree, prevalence, to_dot, top_words
+from ihlda_ppl.views.documents import ranked_documents
+from ihlda_ppl.views.outline import tree_to_show
 from ihlda_ppl.views.records import topic_records
 from ihlda_ppl.views.words import RANKINGS, word_table
 
-FORMATS = ("csv", "json", "dot", "png", "pdf", "svg", "nc")
-DEFAULT_FORMATS = ("csv", "json", "dot", "png", "pdf", "nc")
+FORMATS = ("csv", "json", "dot", "png", "pdf", "svg", "nc", "pooled")
+DEFAULT_FORMATS = ("csv", "json", "dot", "png", "pdf", "nc", "pooled")
 
 # A spreadsheet set for semicolons starts a new cell at each one, quoted or not.
 _FORMULA_START = re.compile(r"""(?:^|(?<=;))(?=[\s"]*[=+\-@＝＋－＠])""")
@@ -41,6 +43,7 @@ def export(
     level: int | None = None,
     min_tokens: int | None = None,
     prevalence_by: str | Sequence[str] = (),
+    chain: ChainChoice | None = None,
     force: bool = False,
 ) -> list[Path]:
     """Writes tables, drawings and the trace into `folder`, all or none, and returns their paths.
@@ -50,7 +53,11 @@ def export(
         words, documents: How many to list for each topic.
         level, min_tokens: Merge topics first, as in `cut`. By default the tables have every topic.
         prevalence_by: Metadata columns for `prevalence.csv`. Default: the label, if there is one.
+        chain: Draw the figures from this chain's final state, not from the pooled tree.
         force: Replace files that exist.
+
+    >>> [path.name for path in fit.export("tables", ["json", "dot"])]
+    ['tree.json', 'tree.dot']
     """
     formats = [formats] if isinstance(formats, str) else list(formats)
     for name in formats:
@@ -66,14 +73,10 @@ def export(
 
     writers: dict[str, Callable[[Path], Any]] = {}
     if "csv" in formats:
-        frames = {
-            "topics": _topics_with_words(tables, words),
-            "top_words": pd.concat({by: word_table(tables, words, by) for by in RANKINGS}, names=["ranking"]),
-            "top_documents": top_documents(fit, documents, level, min_tokens),
-            "topic_word": tables.topic_word,
-            "doc_topic": tables.doc_topic,
-            "dropped": pd.Series(fit.corpus.dropped, dtype=object).rename_axis("document").to_frame("reason"),
-        }
+        frames = _frames(tables, fit, words, documents)
+        frames["dropped"] = (
+            pd.Series(fit.corpus.dropped, dtype=object).rename_axis("document").to_frame("reason")
+        )
         if columns := columns or (["label"] if fit.corpus.labels is not None else []):
             groups = {column: prevalence(fit, column, level, min_tokens) for column in columns}
             frames["prevalence"] = pd.concat(
@@ -81,6 +84,9 @@ def export(
                 names=["column", "value"],
             )
         writers |= {f"{name}.csv": partial(write_csv, frame) for name, frame in frames.items()}
+    if "pooled" in formats:
+        frames = _frames(cut_if_asked(fit, level, min_tokens, pooled=True), fit, words, documents)
+        writers |= {f"pooled_{name}.csv": partial(write_csv, frame) for name, frame in frames.items()}
     if "json" in formats:
         record = {
             "settings": describe(fit),
@@ -92,11 +98,12 @@ def export(
     if "dot" in formats:
         writers["tree.dot"] = partial(_write_text, to_dot(tables, min_tokens, words=words))
     if images := [name for name in ("png", "pdf", "svg") if name in formats]:
+        drawn = cut_if_asked(tree_to_show(fit, chain), level, min_tokens)
         writers |= dict.fromkeys(
-            (f"tree.{name}" for name in images), _figure_writer(tables, min_tokens, words)
+            (f"tree.{name}" for name in images), _figure_writer(drawn, min_tokens, words)
         )
     if "nc" in formats:
-        writers["trace.nc"] = partial(fit.trace.to_netcdf, engine="h5netcdf")
+        writers["trace.nc"] = partial(_write_trace, fit)
 
     with staged(Path(folder), list(writers), force) as scratch:
         for name, write in writers.items():
@@ -110,7 +117,10 @@ def write_csv(frame: pd.DataFrame, path: Path) -> None:
     table = pd.concat([index, frame.reset_index(drop=True)], axis=1, ignore_index=True)
     for column in table.select_dtypes(exclude=["number", "bool"]):
         table[column] = table[column].map(spreadsheet_text, na_action="ignore")
-    header = [spreadsheet_text(name) for name in (*index.columns, *frame.columns)]
+    labels = [str(name) for name in index.columns]
+    while clash := set(labels) & set(frame.columns):  # such as the word "topic"
+        labels = [f"{name}_id" if name in clash else name for name in labels]
+    header = [spreadsheet_text(name) for name in (*labels, *frame.columns)]
     # Without the byte-order mark, Excel takes UTF-8 for the local code page.
     table.to_csv(path, header=header, index=False, float_format="%.10g", encoding="utf-8-sig")
 
@@ -123,6 +133,16 @@ def spreadsheet_text(value: object) -> str:
     """
     text = printable(value)
     return text if _NUMBER.fullmatch(text) else _FORMULA_START.sub("'", text)
+
+
+def _frames(tables: Tree, fit: Result, words: int, documents: int) -> dict[str, pd.DataFrame]:
+    return {
+        "topics": _topics_with_words(tables, words),
+        "top_words": pd.concat({by: word_table(tables, words, by) for by in RANKINGS}, names=["ranking"]),
+        "top_documents": ranked_documents(fit.corpus, tables.doc_topic, documents),
+        "topic_word": tables.topic_word,
+        "doc_topic": tables.doc_topic,
+    }
 
 
 def _topics_with_words(tables: Tree, n: int) -> pd.DataFrame:
@@ -145,6 +165,10 @@ def _figure_writer(tables: Tree, min_tokens: int | None, words: int) -> Callable
             figure.savefig(path, dpi=dpi)
 
     return write
+
+
+def _write_trace(fit: Result, path: Path) -> None:
+    path.write_bytes(fit.trace.to_netcdf(engine="h5netcdf"))  # HDF5 itself can crash on a full disk
 
 
 def _write_text(text: str, path: Path) -> None:

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from html import escape
 
-from ihlda_ppl._util.text import counted, percent, word_separator
+from ihlda_ppl._util.text import counted, word_separator
+from ihlda_ppl.results.result import ChainChoice
 from ihlda_ppl.results.tables import Tree
 from ihlda_ppl.views.outline import MOST_DRAWN, MOST_OPEN, Node, outline
 
@@ -15,16 +16,15 @@ def to_html(
     words: int = 8,
     by: str = "distinctive",
     notes: Sequence[str] = (),
+    chain: ChainChoice | None = None,
 ) -> str:
     """A collapsible tree, with `notes` under it. The other arguments are those of `plot_tree`."""
-    shown = outline(fit, min_tokens, level, words, by, MOST_DRAWN)
+    shown = outline(fit, min_tokens, level, words, by, MOST_DRAWN, chain)
     sizes = (
         f"{counted(len(fit.topics), 'topic')}, {counted(len(fit.doc_topic), 'document')}, "
         f"{counted(shown.root.subtree_tokens, 'token')}"
     )
-    caption = " ".join(
-        [f"{by.capitalize()} words, and each subtree's share of all tokens.", *shown.notes, *notes]
-    )
+    caption = " ".join([f"{by.capitalize()} words, and each {shown.share_caption}.", *shown.notes, *notes])
     # The classes keep MathJax away from words with a dollar sign.
     return (
         '<div class="tex2jax_ignore mathjax_ignore" style="line-height:1.6">'
@@ -36,8 +36,8 @@ def to_html(
 def _subtree(node: Node, all_open: bool) -> str:
     words = escape(word_separator(node.words).join(node.words))
     line = (
-        f'<b style="color:{node.colour}">{node.name}</b> '
-        f'<span style="opacity:.7">{escape(percent(node.subtree_share))}</span> <span>{words}</span>'
+        f'<b style="color:{node.colour}">{escape(node.heading)}</b> '
+        f'<span style="opacity:.7">{escape(node.size)}</span> <span>{words}</span>'
     )
     if not node.children:
         return f'<div style="padding-left:1.05em">{line}</div>'

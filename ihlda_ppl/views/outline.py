@@ -8,9 +8,13 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from ihlda_models.errors import InputError
 from ihlda_models.tree import Path, topic_path
-from ihlda_ppl._util.text import counted, percent, printable
+from ihlda_ppl._util.text import counted, listed, percent, printable
 from ihlda_ppl.results.merging import nearest_kept
+from ihlda_ppl.results.pooled import Pooled
+from ihlda_ppl.results.result import ChainChoice, Result
+from ihlda_ppl.results.support import DOUBTFUL, RELIABLE
 from ihlda_ppl.results.tables import Tree
 from ihlda_ppl.scoring.metrics import MIN_TOKENS
 from ihlda_ppl.views.words import top_words
@@ -26,6 +30,9 @@ COLOURS = (
 )
 """One for each top branch, in turn. All are dark enough for text on white."""
 ROOT_COLOUR = "#566070"
+MARKS_EXPLAINED = (
+    "A fit with another seed may not find a topic marked ?, and probably will not find one marked ??."
+)
 
 
 @dataclass
@@ -42,6 +49,11 @@ class Node:
     folded: int
     """Hidden topics whose nearest shown ancestor this is."""
     children: list[Node] = field(default_factory=list)
+    title: str = ""
+    """The user's name for it, already printable."""
+    interval: tuple[float, float] | None = None
+    """Of `subtree_share`, in a pooled tree."""
+    support: float = math.nan
 
     @property
     def colour(self) -> str:
@@ -51,6 +63,26 @@ class Node:
     def name(self) -> str:
         """The id, with the number of topics folded away below it."""
         return self.id + (f" (+{self.folded:,})" if self.folded else "")
+
+    @property
+    def heading(self) -> str:
+        return f"{self.name} {self.title}".rstrip()
+
+    @property
+    def range(self) -> str:
+        """The interval in percent, or nothing."""
+        return "" if self.interval is None or self.level == 1 else percent_range(*self.interval)
+
+    @property
+    def mark(self) -> str:
+        return "" if self.level == 1 else support_mark(self.support)
+
+    @property
+    def size(self) -> str:
+        """The share, with its interval and the mark of its support where there are any."""
+        return " ".join(
+            filter(None, [percent(self.subtree_share), self.range and f"({self.range})", self.mark])
+        )
 
     def walk(self) -> Iterator[Node]:
         """This topic and those below it, in tree order."""
@@ -63,7 +95,12 @@ class Node:
 class Outline:
     root: Node
     notes: list[str]
-    """One sentence for each reason that topics are hidden."""
+    """Sentences on what the tree is, and on each reason that topics are hidden."""
+    pooled: bool = False
+
+    @property
+    def share_caption(self) -> str:
+        return "subtree's share of all tokens" + " (90% interval)" * self.pooled
 
     @property
     def size(self) -> int:
@@ -77,14 +114,16 @@ def outline(
     words: int = 8,
     by: str = "distinctive",
     most: int | None = None,
+    chain: ChainChoice | None = None,
 ) -> Outline:
     """The tree without the subtrees under `min_tokens` tokens and the topics below `level`.
 
     `min_tokens=None` is 100, or 1% of the tokens if that is less, so that a small corpus still shows a tree.
-    It is raised until no more than `most` topics are left.
+    It is raised until no more than `most` topics are left. A fit is shown pooled, unless `chain` is given.
     """
-    topics = fit.topics
-    total = int(topics["tokens"].sum())
+    tree = tree_to_show(fit, chain)
+    topics = tree.topics
+    total = round(topics["tokens"].sum())
     if min_tokens is None:
         min_tokens = min(MIN_TOKENS, math.ceil(total / 100))
         sizes = topics["subtree_tokens"].iloc[np.unique(nearest_kept(topics, level, min_tokens))]
@@ -92,18 +131,22 @@ def outline(
             min_tokens = int(sizes.nlargest(most + 1).iloc[-1]) + 1
     owners = nearest_kept(topics, level, min_tokens)
     members = np.bincount(owners, minlength=len(topics))
-    word_lists = top_words(fit, words, by).to_numpy()
+    word_lists = top_words(tree, words, by).to_numpy()
     nodes: dict[str, Node] = {}
+    pooled = "support" in topics
     for row, topic in enumerate(topics.itertuples()):
         if members[row]:
             nodes[topic.Index] = node = Node(
                 id=topic.Index,
                 level=int(topic.level),
-                tokens=int(topic.tokens),
-                subtree_tokens=int(topic.subtree_tokens),
+                tokens=round(topic.tokens),
+                subtree_tokens=round(topic.subtree_tokens),
                 subtree_share=topic.subtree_tokens / total,
                 words=[printable(word, LONGEST_WORD) for word in word_lists[row]],
                 folded=int(members[row]) - 1,
+                title=printable(name) if isinstance(name := getattr(topic, "name", None), str) else "",
+                interval=(topic.subtree_low, topic.subtree_high) if pooled else None,
+                support=topic.support if pooled else math.nan,
             )
             if topic.level > 1:
                 nodes[topic.parent].children.append(node)
@@ -117,7 +160,30 @@ def outline(
         for reason, hidden in reasons.items()
         if hidden.any()
     ]
-    return Outline(nodes[topics.index[0]], notes)
+    if any(node.mark for node in nodes.values()):
+        notes.append(MARKS_EXPLAINED)
+    if isinstance(tree, Pooled):
+        notes.append(" ".join(tree.notes))
+    if isinstance(fit, Result) and fit.lost_names:
+        notes.append(f"Resuming the run lost the topics named {listed(fit.lost_names)}.")
+    return Outline(nodes[topics.index[0]], notes, pooled)
+
+
+def tree_to_show(fit: Tree, chain: ChainChoice | None) -> Tree:
+    if isinstance(fit, Result):
+        return fit.pooled() if chain is None else fit.tables(chain)
+    if chain is not None:
+        raise InputError("chain needs a fit: these tables describe one tree")
+    return fit
+
+
+def support_mark(support: float) -> str:
+    """Empty for a topic that recurs, and where support is unknown."""
+    return "??" if support < DOUBTFUL else "?" if support < RELIABLE else ""
+
+
+def percent_range(low: float, high: float) -> str:
+    return f"{100 * low:.1f}–{100 * high:.1f}"
 
 
 def branch_colour(path: Path) -> str:

@@ -1,14 +1,16 @@
 """The tree as text."""
 
+import math
 import textwrap
 from collections.abc import Iterator
 from typing import Any
 
-from rich.cells import cell_len
+from rich.cells import cell_len, set_cell_size
 
 from ihlda_ppl._util.text import counted, percent, printable, word_separator
+from ihlda_ppl.results.result import ChainChoice
 from ihlda_ppl.results.tables import Tree
-from ihlda_ppl.views.outline import Node, outline
+from ihlda_ppl.views.outline import Node, outline, percent_range
 from ihlda_ppl.views.words import RANKINGS
 
 
@@ -19,8 +21,9 @@ def format_tree(
     words: int = 8,
     by: str = "distinctive",
     width: int | None = None,
+    chain: ChainChoice | None = None,
 ) -> str:
-    """The tree, one topic a line: its subtree's share of all tokens, its own tokens, and its words.
+    """The tree, one topic a line: its subtree's share of all tokens with an interval, its support, its words.
 
     Args:
         min_tokens: Fold away subtrees with fewer tokens. Default: 100, or 1% of a corpus under 10,000 tokens.
@@ -28,26 +31,47 @@ def format_tree(
         words: Words a topic.
         by: `"distinctive"` or `"probable"`, as in `top_words`.
         width: Leave out the words that would run past this column.
+        chain: Show the final state of this chain (a number, or "best"), not the pooled tree.
+
+    >>> fit.format_tree().split()[:5]
+    ['topic', 'subtree', '90%', 'interval', 'support']
     """
-    shown = outline(fit, min_tokens, level, words, by)
-    rows = [("topic", "subtree", "tokens", [f"{by} words"])]
+    shown = outline(fit, min_tokens, level, words, by, chain=chain)
+    rows = [["topic", "subtree", *(["90% interval", "support"] if shown.pooled else ["tokens"])]]
+    word_lists = [[f"{by} words"]]
     for lead, node in _branches(shown.root):
-        rows.append((lead + node.name, percent(node.subtree_share), f"{node.tokens:,}", node.words))
-    name_width = max(len(row[0]) for row in rows)
-    count_width = max(len(row[2]) for row in rows)
+        support = "-" if math.isnan(node.support) else f"{node.mark} {_down(node.support):.2f}"
+        figures = [node.range, support * (node.level > 1)] if shown.pooled else [f"{node.tokens:,}"]
+        rows.append([lead + node.heading, percent(node.subtree_share), *figures])
+        word_lists.append(node.words)
+    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
     lines = [
-        _with_words(f"{name:<{name_width}}  {share:>7}  {tokens:>{count_width}} ", word_list, width)
-        for name, share, tokens, word_list in rows
+        _with_words(
+            "  ".join([set_cell_size(name, widths[0]), *map(str.rjust, figures, widths[1:])]) + " ",
+            row,
+            width,
+        )
+        for (name, *figures), row in zip(rows, word_lists, strict=True)
     ]
     notes = [textwrap.fill(note, width) if width else note for note in shown.notes]
     return "\n".join([*lines, "", *notes] if notes else lines)
 
 
 def format_topic(record: dict[str, Any], width: int | None = None) -> str:
-    """One of `topic_records`: the topic's size, both lists of words, and its documents."""
+    """One of `tree_records`: the topic's size, both lists of words, and its documents."""
     place = f"level {record['level']}" + (f", under {record['parent']}" if record["parent"] else "")
-    size = f"{counted(record['tokens'], 'token')} of its own, {record['subtree_tokens']:,} in its subtree"
-    lines = [f"{record['id']} ({place}): {size}", ""]
+    own, below = round(record["tokens"]), round(record["subtree_tokens"])
+    heading = printable(f"{record['id']} {record.get('name') or ''}".rstrip())
+    lines = [f"{heading} ({place}): {counted(own, 'token')} of its own, {below:,} in its subtree"]
+    if "support" in record and record["parent"]:
+        interval = percent_range(record["subtree_low"], record["subtree_high"])
+        lines.append(f"Share of all tokens: {percent(record['subtree_share'])} (90% interval {interval})")
+        if record["support"] is not None:
+            anywhere, in_place = (_down(record[name]) for name in ("support", "parent_support"))
+            lines.append(
+                f"Chance that another fit finds it: {anywhere:.2f}; under the same parent: {in_place:.2f}"
+            )
+    lines.append("")
     for by in RANKINGS:
         words = [printable(entry["word"]) for entry in record[f"{by}_words"]]
         lines.append(f"{by + ':':<13}{word_separator(words).join(words)}")
@@ -60,6 +84,11 @@ def format_topic(record: dict[str, Any], width: int | None = None) -> str:
             textwrap.indent(textwrap.fill(printable(document["excerpt"]), max(width or 100, 20) - 2), "  ")
         )
     return "\n".join(lines)
+
+
+def _down(chance: float) -> float:
+    """To two decimals, so that neither a threshold nor certainty is reached by rounding."""
+    return math.floor(100 * chance) / 100
 
 
 def _branches(node: Node, lead: str = "", indent: str = "") -> Iterator[tuple[str, Node]]:

@@ -58,7 +58,7 @@ def write_report(
     from ihlda_ppl.diagnostics.plots import plot_rank, plot_trace  # Matplotlib is slow to import
 
     path = Path(path)
-    shown = outline(fit, min_tokens, level, words, "distinctive", _MOST_TOPICS)
+    shown = outline(fit, min_tokens, level, words, "distinctive", _MOST_TOPICS, "best")
     nodes = list(shown.root.walk())
     branches = sorted(shown.root.children, key=lambda node: -node.subtree_tokens)[:_MOST_BRANCHES]
     records = {record["id"]: record for record in topic_records(fit, words, documents)}

@@ -6,7 +6,7 @@ import pytest
 import ihlda_ppl as ih
 from ihlda_inference.moves import MOVES
 from ihlda_inference.warmup.heuristics import restart
-from ihlda_ppl.front.fit import documents_of
+from ihlda_ppl.results.result import documents_of
 
 BRANCHES, LEAVES, SEEDS = "ab", "xyz", range(4)
 

@@ -9,7 +9,7 @@ from matplotlib import pyplot
 import ihlda_ppl as ih
 from ihlda_inference.readout.snapshot import runs
 from ihlda_models.restaurants import seat_words
-from ihlda_ppl.front.fit import documents_of
+from ihlda_ppl.results.result import documents_of
 from ihlda_ppl.sampling.chain import Chain
 from ihlda_ppl.sampling.history import concatenate, record_draw
 
@@ -26,7 +26,7 @@ def _take_draws(history, draws):
     return {
         name: values[rows if name.startswith("topics/") and name != "topics/count" else draws]
         for name, values in history.items()
-        if not name.startswith("assignments/")
+        if not name.startswith(("assignments/", "kept/"))
     }
 
 

@@ -10,7 +10,7 @@ from ihlda_inference.readout.sketch import SKETCH_LENGTH, TOPIC_VALUES, projecti
 from ihlda_models.restaurants import seat_words
 from ihlda_models.tree import topic_id, topic_path
 from ihlda_ppl.diagnostics.matching import UNMATCHED, Topics, match, topics_of
-from ihlda_ppl.front.fit import documents_of
+from ihlda_ppl.results.result import documents_of
 
 
 def mirror(path):

@@ -10,7 +10,7 @@ from ihlda_inference.readout.estimates import OccupiedTree
 from ihlda_ppl.diagnostics.discrepancies import count_matrix, discrepancies
 from ihlda_ppl.diagnostics.predictive import predictive_check
 from ihlda_ppl.diagnostics.replicates import Replicator
-from ihlda_ppl.front.fit import documents_of
+from ihlda_ppl.results.result import documents_of
 from ihlda_ppl.sampling.chain import Chain
 
 QUICK = {"width": 2, "warmup": 40, "moves": False, "draws": 1, "stick_sampler": "slice", "progress": False}

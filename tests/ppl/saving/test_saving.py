@@ -127,10 +127,10 @@ def test_a_second_writer_is_refused_until_the_first_is_done(short_fit, tmp_path)
 def test_load_starts_again_when_a_checkpoint_is_replaced_under_it(corpus, run, monkeypatch):
     newer, read = quick_fit(corpus, draws=2), reader._read
 
-    def overtaken(folder, manifest):
+    def overtaken(*arguments):
         monkeypatch.undo()
         newer.save(run, force=True)
-        return read(folder, manifest)
+        return read(*arguments)
 
     monkeypatch.setattr(reader, "_read", overtaken)
     assert_same_draws(ih.load(run), newer)
@@ -202,9 +202,9 @@ def test_resume_writes_a_lost_trace_again(run, short_fit, ihlda):
 
 
 def test_a_newer_run_is_refused_and_left_alone(run, ihlda):
-    (run / "run.json").write_text('{"format_version": 2}')
+    (run / "run.json").write_text('{"format_version": 99}')
     before = contents(run)
-    assert "format version 2" in refusal(ih.load, run)
+    assert "format version 99" in refusal(ih.load, run)
     assert ihlda("resume", run).status == 2 and contents(run) == before
 
 
