@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ihlda_ppl.corpus.container import Corpus
+from ihlda_ppl.corpus.data import CorpusData
 from ihlda_ppl.corpus.documents import Reading
 from ihlda_ppl.corpus.metadata import metadata_frame
 from ihlda_ppl.corpus.preprocessing import Tokenizer
@@ -33,18 +33,21 @@ def assemble(
     dropped: dict[str, str],
     preprocessing: dict[str, Any],
     tokenizer: Tokenizer | None,
-) -> Corpus:
+    removed: dict[str, dict[str, int]],
+    origin: dict[str, Any],
+) -> CorpusData:
     kept = [d for d, name in enumerate(scan.ids) if name not in dropped]
     ids = tuple(scan.ids[d] for d in kept)
     labels = tuple(scan.labels[d] for d in kept)
     names = dict.fromkeys(name for row in scan.metadata for name in row)
-    return Corpus(
+    columns = {name: [scan.metadata[d].get(name) for d in kept] for name in names}
+    return CorpusData(
         words=words,
         offsets=np.append(offsets[kept], len(words)),
         vocabulary=tuple(vocabulary),
         ids=ids,
         labels=labels if any(label is not None for label in labels) else None,
-        metadata=metadata_frame({name: [scan.metadata[d].get(name) for d in kept] for name in names}, ids),
+        metadata=metadata_frame(columns, ids, reading.date_columns),
         excerpts=tuple(scan.excerpts[d] for d in kept),
         dropped=dropped,
         preprocessing=preprocessing,
@@ -52,4 +55,6 @@ def assemble(
         columns=reading.columns,
         notes=tuple(reading.notes),
         tokenizer=tokenizer,
+        removed=removed,
+        origin=origin,
     )

@@ -1,24 +1,21 @@
-"""The corpus: documents as word ids, with what is known about each."""
+"""The corpus that users hold: the data, with what can be done to it."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from numbers import Integral, Real
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
-from scipy import sparse
 
 from ihlda_models.errors import InputError
-from ihlda_ppl._util.text import counted
-from ihlda_ppl.corpus.metadata import plain_columns
-from ihlda_ppl.corpus.preprocessing import Tokenizer
+from ihlda_ppl.corpus.data import CorpusData
+from ihlda_ppl.corpus.selection import select
+from ihlda_ppl.corpus.storage import load_corpus, save_corpus
 from ihlda_ppl.corpus.tokens import select_tokens
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Corpus:
+class Corpus(CorpusData):
     """Documents as word ids. Make one with `read_corpus`.
 
     Attributes:
@@ -27,7 +24,7 @@ class Corpus:
         vocabulary: The word of each word id.
         ids: A unique name for each document: the source's, or its position there.
         labels: Each document's known category, if the source has any. The model never sees them.
-        metadata: The source's other columns, indexed by id.
+        metadata: The source's other columns and those of the `metadata` table, indexed by id.
         excerpts: The start of each document.
         dropped: The reason for each id that ended up with no word. These are not in `ids`.
         preprocessing: The settings that turned text into words, as plain JSON values.
@@ -35,56 +32,46 @@ class Corpus:
         columns: The columns that were read, as `{"text_column": ...}`; `align` looks for them first.
         notes: What the reader chose or skipped, one sentence each.
         tokenizer: The user's own tokenizer. It is not saved.
+        removed: For each filter, such as "stop_words" or "max_df", the words that it removed with their
+            numbers of tokens, most frequent first.
+        origin: How the corpus was read, as plain JSON values: the `source` path, the `options` that were
+            set, and the queries of `selections`. None stands for a Python object.
     """
 
-    words: NDArray[np.int32]
-    offsets: NDArray[np.int64]
-    vocabulary: tuple[str, ...]
-    ids: tuple[str, ...]
-    labels: tuple[str | None, ...] | None
-    metadata: pd.DataFrame
-    excerpts: tuple[str, ...]
-    dropped: dict[str, str]
-    preprocessing: dict[str, Any]
-    unknown: tuple[int, ...] = ()
-    columns: dict[str, str] = field(default_factory=dict)
-    notes: tuple[str, ...] = ()
-    tokenizer: Tokenizer | None = None
+    def select(self, documents: Any) -> "Corpus":
+        """Keeps some of the documents, in their present order. The vocabulary stays whole.
 
-    def __post_init__(self) -> None:
-        if not self.unknown:
-            object.__setattr__(self, "unknown", (0,) * len(self.ids))
+        Args:
+            documents: A query on the metadata, `id` and `label`, such as `"year >= 1945"`; a mask with
+                one truth value a document; or a list of ids. The id of a document that was split stands
+                for all its pieces. A query has the syntax of `DataFrame.query`, limited to comparisons,
+                and runs no other code.
 
-    def __len__(self) -> int:
-        return len(self.ids)
-
-    @property
-    def n_tokens(self) -> int:
-        return len(self.words)
-
-    def counts(self) -> sparse.csr_array:
-        """How often each word occurs in each document, documents × words."""
-        entries = (np.ones(self.n_tokens, np.int64), self.words, self.offsets)
-        counts = sparse.csr_array(entries, shape=(len(self), len(self.vocabulary)), copy=True)
-        counts.sum_duplicates()
-        if self.n_tokens < 2**31:  # scikit-learn takes 32-bit indices only
-            counts.indices, counts.indptr = counts.indices.astype(np.int32), counts.indptr.astype(np.int32)
-        return counts
-
-    def tokens(self, position: int) -> list[str]:
-        """The words of the document at this position, in order."""
-        position = range(len(self))[position]
-        return [self.vocabulary[w] for w in self.words[self.offsets[position] : self.offsets[position + 1]]]
+        >>> from ihlda_ppl import read_corpus
+        >>> corpus = read_corpus([{"text": "tariffs", "year": 1890}, {"text": "rockets", "year": 1962}])
+        >>> corpus.select("year >= 1945").tokens(0)
+        ['rockets']
+        """
+        return Corpus(**vars(select(self, documents)))
 
     def align(self, source: Any, **keywords: Any) -> "Corpus":
         """Reads other documents with this corpus's preprocessing and vocabulary.
 
-        `source` and `keywords` are those of `read_corpus`, less the preprocessing options. Words outside
-        the vocabulary are counted in `unknown`, and a document with no known word stays, empty.
-        """
-        from ihlda_ppl.corpus.align import align
+        Words outside the vocabulary are counted in `unknown`, and a document with no known word stays,
+        empty. The documents are split as this corpus's were, unless `split` says otherwise.
 
-        return align(self, source, **keywords)
+        Args:
+            source: Anything that `read_corpus` takes.
+            keywords: Those of `read_corpus`, less the options that decide the words.
+
+        >>> from ihlda_ppl import read_corpus
+        >>> new = read_corpus(["Cats chase mice."]).align(["A cat chases MICE"])
+        >>> new.tokens(0), new.unknown
+        (['mice'], (2,))
+        """
+        from ihlda_ppl.corpus.align import align  # loading a run needs no reader
+
+        return Corpus(**vars(align(self, source, **keywords)))
 
     def split(self, fraction: float = 0.2, seed: int = 0) -> tuple["Corpus", "Corpus"]:
         """Holds out each token with probability `fraction`, and returns (train, heldout).
@@ -108,35 +95,9 @@ class Corpus:
 
     def save(self, folder: str | Path) -> None:
         """Writes `corpus.npz` and `corpus.json` into `folder`, which is made if need be."""
-        from ihlda_ppl.corpus.storage import save_corpus
-
         save_corpus(self, Path(folder))
 
     @staticmethod
     def load(folder: str | Path) -> "Corpus":
         """Reads what `save` wrote. It runs no code from the files."""
-        from ihlda_ppl.corpus.storage import load_corpus
-
-        return load_corpus(Path(folder))
-
-    def __eq__(self, other: object) -> bool:
-        """Compares content, not how it was read: `columns`, `notes` and `tokenizer` may differ."""
-        if not isinstance(other, Corpus):
-            return NotImplemented
-        plain = ("vocabulary", "ids", "labels", "excerpts", "dropped", "preprocessing", "unknown")
-        return (
-            np.array_equal(self.words, other.words)
-            and np.array_equal(self.offsets, other.offsets)
-            and all(getattr(self, name) == getattr(other, name) for name in plain)
-            and plain_columns(self.metadata) == plain_columns(other.metadata)
-        )
-
-    def __repr__(self) -> str:
-        sizes = {"document": len(self), "token": self.n_tokens, "word": len(self.vocabulary)}
-        extras = {
-            "label": len(set(self.labels or ()) - {None}),
-            "dropped document": len(self.dropped),
-            "unknown token": sum(self.unknown),
-        }
-        sizes |= {noun: size for noun, size in extras.items() if size}
-        return f"Corpus({', '.join(counted(n, noun) for noun, n in sizes.items())})"
+        return Corpus(**vars(load_corpus(Path(folder))))

@@ -26,14 +26,14 @@ class Cuts:
     max_df: int | None
     max_vocabulary: int | None
 
-    def keep(self, frequencies: Counts, totals: Counts) -> NDArray[np.bool_]:
-        keep = frequencies >= (self.min_df or 0)
-        if self.max_df is not None:
-            keep &= frequencies <= self.max_df
+    def removed(self, frequencies: Counts, totals: Counts) -> dict[str, NDArray[np.bool_]]:
+        """The words that each cut removes."""
+        rare = frequencies < (self.min_df or 0)
+        common = ~rare & (frequencies > (math.inf if self.max_df is None else self.max_df))
+        surplus = np.zeros_like(rare)
         if self.max_vocabulary is not None:
-            ranking = np.lexsort((-totals, -frequencies, ~keep))
-            keep[ranking[self.max_vocabulary :]] = False
-        return keep
+            surplus[np.lexsort((-totals, -frequencies, rare | common))[self.max_vocabulary :]] = True
+        return {"min_df": rare, "max_df": common, "max_vocabulary": surplus & ~rare & ~common}
 
 
 def asked_cuts(options: ReadOptions, n_documents: int) -> Cuts:
@@ -47,19 +47,20 @@ def asked_cuts(options: ReadOptions, n_documents: int) -> Cuts:
     )
 
 
-def with_defaults(cuts: Cuts, frequencies: Counts, totals: Counts, n_documents: int) -> Cuts:
+def with_defaults(cuts: Cuts, frequencies: Counts, totals: Counts, n_documents: int, n_sources: int) -> Cuts:
     """Fills in the cuts for raw text. Each default gives way where it would take much of the corpus."""
     return Cuts(
-        _default_min_df(frequencies, totals, n_documents) if cuts.min_df is None else cuts.min_df,
+        _default_min_df(frequencies, totals, n_documents, n_sources) if cuts.min_df is None else cuts.min_df,
         _default_max_df(frequencies, totals, n_documents) if cuts.max_df is None else cuts.max_df,
         cuts.max_vocabulary or DEFAULT_MAX_VOCABULARY,
     )
 
 
-def _default_min_df(frequencies: Counts, totals: Counts, n_documents: int) -> int:
+def _default_min_df(frequencies: Counts, totals: Counts, n_documents: int, n_sources: int) -> int:
+    """The share is of the unsplit documents: cutting a text into pieces makes no word rarer."""
     if n_documents < FEWEST_DOCUMENTS_FOR_MIN_DF:
         return 1
-    min_df = int(np.clip(math.ceil(DEFAULT_MIN_SHARE * n_documents), *DEFAULT_MIN_DF_RANGE))
+    min_df = int(np.clip(math.ceil(DEFAULT_MIN_SHARE * min(n_documents, n_sources)), *DEFAULT_MIN_DF_RANGE))
     while totals[frequencies < min_df].sum() > totals.sum() / 3:
         min_df -= 1
     return min_df

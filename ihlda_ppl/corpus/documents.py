@@ -29,6 +29,8 @@ class Reading:
     preferred_columns: dict[str, str] = field(default_factory=dict)
     columns: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    date_columns: set[str] = field(default_factory=set)
+    has_word_order: bool = True
     bytes_on_disk: int = 0
     bytes_of_documents: int = 0
 

@@ -2,7 +2,8 @@
 
 import datetime
 import math
-from collections.abc import Mapping, Sequence
+import unicodedata
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -37,16 +38,32 @@ def plain_value(value: Any) -> Any:
     return str(value)
 
 
+def as_name(value: Any) -> str | None:
+    """An id or a label as text. A spreadsheet's 7.0 is 7."""
+    value = plain_value(value)
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
+    if isinstance(value, list):
+        value = ", ".join(map(str, value))
+    name = "" if value is None else unicodedata.normalize("NFC", str(value)).strip()
+    return name or None
+
+
 def plain_columns(frame: pd.DataFrame) -> dict[str, list[Any]]:
     return {str(name): [plain_value(value) for value in column.tolist()] for name, column in frame.items()}
 
 
-def metadata_frame(columns: Mapping[str, list[Any]], ids: Sequence[str]) -> pd.DataFrame:
-    """A table of plain values, indexed by document id."""
+def date_columns(frame: pd.DataFrame) -> list[str]:
+    return [str(name) for name, column in frame.items() if column.dtype.kind == "M"]
+
+
+def metadata_frame(
+    columns: Mapping[str, list[Any]], ids: Sequence[str], dates: Collection[str] = ()
+) -> pd.DataFrame:
+    """A table of plain values, indexed by document id. The columns in `dates` hold ISO text."""
     index = pd.Index(list(ids), name="id")
-    return pd.DataFrame(
-        {name: pd.Series(values, index, _dtype(values)) for name, values in columns.items()}, index
-    )
+    dtypes = {name: "datetime64[us]" if name in dates else _dtype(columns[name]) for name in columns}
+    return pd.DataFrame({name: pd.Series(columns[name], index, dtypes[name]) for name in columns}, index)
 
 
 def _dtype(values: list[Any]) -> Any:

@@ -1,5 +1,6 @@
 """The settings of `read_corpus`. The command line makes its flags from them, so imports here stay light."""
 
+import re
 from dataclasses import dataclass, field, fields
 from difflib import get_close_matches
 from math import isfinite
@@ -15,9 +16,11 @@ FORMATS = ("csv", "tsv", "xlsx", "parquet", "json", "jsonl", "lines", "zip", "ta
 PREPROCESSING_OPTIONS = (
     "language",
     "stop_words",
+    "extra_stop_words",
     "keep_stop_words",
     "keep_case",
     "lemmas",
+    "phrases",
     "min_length",
     "min_df",
     "max_df",
@@ -26,7 +29,7 @@ PREPROCESSING_OPTIONS = (
 
 _WHOLE_NUMBERS = ("min_length", "max_vocabulary", "max_tokens")
 _POSITIVE_NUMBERS = ("min_df", "max_df", "max_document_mb", "max_input_mb", "max_expansion")
-_STRINGS = ("format", "encoding", "delimiter", "sheet", "language")
+_STRINGS = ("format", "encoding", "delimiter", "sheet", "language", "metadata_id_column", "date_format")
 
 
 def _option(default: Any, help: str) -> Any:
@@ -46,13 +49,29 @@ class ReadOptions:
     no_header: bool = _option(False, "The table has no header row; its columns are called 1, 2, 3, ...")
     sheet: str | None = _option(None, "Worksheet of an xlsx file. Default: the only one with data.")
 
+    metadata: Path | None = field(
+        default=None, metadata={"help": "Table of facts about the documents, joined by id or file name."}
+    )
+    metadata_id_column: str | None = _option(None, "Its column that names the documents. Default: found.")
+    date_format: str | None = _option(None, "How dates are spelled, as in %d/%m/%Y. Default: found.")
+    split: str | None = _option(
+        None, "Cut documents into 'paragraphs', or into pieces of about this many words; or 'none'."
+    )
+    select: list[str] | None = field(
+        default=None, metadata={"help": "Keep the documents that match, as in 'year >= 1945'. Repeatable."}
+    )
+
     language: str | None = _option(None, "Language of stop words and lemmas (en, de, ...). Default: found.")
     stop_words: Path | None = field(
         default=None, metadata={"help": "File of stop words, in place of the language's."}
     )
-    keep_stop_words: bool = _option(False, "Remove no stop words.")
+    extra_stop_words: list[str] | None = field(
+        default=None, metadata={"help": "More stop words, separated by commas, or a file. Repeatable."}
+    )
+    keep_stop_words: bool = _option(False, "Remove none of the language's stop words.")
     keep_case: bool = _option(False, "Do not turn raw text to lower case.")
     lemmas: bool = _option(False, "Replace words by their dictionary forms.")
+    phrases: bool = _option(False, "Join words that go together, as in social_security.")
     min_length: int | None = _option(None, "Drop shorter words. Default for raw text: 3 letters.")
     min_df: float | None = _option(
         None, "Drop words in fewer documents: a count, or a share below 1. Default for raw text: about 1%."
@@ -79,6 +98,24 @@ class ReadOptions:
             raise InputError(f"unknown format {self.format!r}; choose from {', '.join(FORMATS)}")
         if self.keep_stop_words and self.stop_words is not None:
             raise InputError(f"give {spelled('stop_words')} or {spelled('keep_stop_words')}, not both")
+        if not isinstance(self.phrases, bool | None):
+            raise InputError(f"{spelled('phrases')} must be True or False, not {self.phrases!r}")
+        if self.metadata_id_column is not None and self.metadata is None:
+            raise InputError(f"{spelled('metadata_id_column')} needs a table as {spelled('metadata')}")
+        self.piece_size()
+
+    def piece_size(self) -> str | int | None:
+        """What `split` asks for: "paragraphs", a number of words, or None for whole documents."""
+        text = str(self.split).strip().lower()
+        if text in ("none", "false"):
+            return None
+        if text in ("paragraphs", "paragraph"):
+            return "paragraphs"
+        if not re.fullmatch(r"[1-9][0-9]{0,9}(\.0)?", text):
+            raise InputError(
+                f"{spelled('split')} must be 'paragraphs' or a whole number of words, not {self.split!r}"
+            )
+        return int(float(text))
 
     def _check_number(self, name: str) -> None:
         value = getattr(self, name)

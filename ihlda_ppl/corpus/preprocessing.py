@@ -16,6 +16,7 @@ Tokenizer = Callable[[str], Iterable[str]]
 
 # Letters, marks and digits, joined by apostrophes, underscores, Catalan's dot or the zero-width joiners.
 _TOKEN = regex.compile(r"[\p{L}\p{N}][\p{L}\p{M}\p{N}]*+(?:['_·\u200c\u200d][\p{L}\p{M}\p{N}]++)*+")
+_TOKEN_OR_BREAK = regex.compile(rf"({_TOKEN.pattern})|\n\s*\n|--| - |[^\s\w'\-‐]")
 # Web addresses, HTML tags, and piles of accents, which take quadratic time to normalise.
 _NOT_PROSE = regex.compile(
     r"https?://[!#-;=?-~]++|</?(?:a|b|i|p|br|em|li|ul|ol|td|tr|h[1-6]|div|img|font|span|strong|table)"
@@ -32,12 +33,18 @@ _UNSEGMENTED = regex.compile(
 )
 _MOST_UNSEGMENTED_SHARE = 0.3
 _MOST_SPACES_IN_TOKEN = 2
+_STOP_LISTS = ("extra_stop_words", "stop_words")
 
 
-def tokenize(text: str) -> list[str]:
-    """The built-in tokenizer. Case, numbers and stop words are left to `WordRules`."""
+def tokenize(text: str, *, mark_breaks: bool = False) -> list[str]:
+    """The built-in tokenizer. Case, numbers and stop words are left to `WordRules`.
+
+    With `mark_breaks`, an empty token stands for the punctuation that a phrase cannot span.
+    """
     text = _HTML_ENTITY.sub(lambda entity: html.unescape(entity[0]), _NOT_PROSE.sub(" ", text))
-    return _TOKEN.findall(_standard_form(text).replace("\N{SOFT HYPHEN}", ""))
+    return (_TOKEN_OR_BREAK if mark_breaks else _TOKEN).findall(
+        _standard_form(text).replace("\N{SOFT HYPHEN}", "")
+    )
 
 
 def _standard_form(text: str) -> str:
@@ -75,6 +82,7 @@ class WordRules:
         min_length: The shortest word kept in an alphabet with upper and lower case.
         min_length_uncased: The same for other scripts, where one or two characters make a full word.
         stop_words: The list itself, so that a saved run does not depend on a library's version.
+        extra_stop_words: The user's additions to it.
     """
 
     drop_numbers: bool = False
@@ -85,25 +93,33 @@ class WordRules:
     min_length: int = 0
     min_length_uncased: int = 0
     stop_words: tuple[str, ...] = ()
+    extra_stop_words: tuple[str, ...] = ()
 
     def word(self, token: str) -> str | None:
         """The word that `token` counts as, or None if it is filtered out."""
+        word, removed_by = self.judge(token)
+        return None if removed_by else word
+
+    def judge(self, token: str) -> tuple[str, str | None]:
+        """The word that `token` counts as, and the name of the filter that removes it, if one does."""
         word = token.lower().replace("i\N{COMBINING DOT ABOVE}", "i") if self.lowercase else token
-        if self._is_stop_word(word) or (self.drop_numbers and word[:1].isdigit()):
-            return None
+        if stop_list := self.stop_list_with(word):
+            return word, stop_list
+        if self.drop_numbers and word[:1].isdigit():
+            return word, "numbers"
         if self.strip_clitics and "'" in word:
             word = (_ELISION if self.language in _ELIDING_LANGUAGES else _ENGLISH_CLITIC).sub("", word)
         if self.lemmas and word.strip():
             word = self._lemma(word)
         shortest = self.min_length if word.lower() != word.upper() else self.min_length_uncased
-        return None if len(word) < shortest or self._is_stop_word(word) else word
+        return word, self.stop_list_with(word) or ("min_length" if len(word) < shortest else None)
 
-    def _is_stop_word(self, word: str) -> bool:
-        return _standard_form(word).lower() in self._stop_set
+    def stop_list_with(self, word: str) -> str | None:
+        return self._stop_lists.get(_standard_form(word).lower())
 
     @cached_property
-    def _stop_set(self) -> frozenset[str]:
-        return frozenset(_standard_form(word).lower() for word in self.stop_words)
+    def _stop_lists(self) -> dict[str, str]:
+        return {_standard_form(word).lower(): name for name in _STOP_LISTS for word in getattr(self, name)}
 
     def _lemma(self, word: str) -> str:
         import simplemma
@@ -116,10 +132,10 @@ class WordRules:
         return lemma.lower() if self.lowercase or word.islower() else lemma
 
     def record(self) -> dict[str, Any]:
-        return asdict(self) | {"stop_words": list(self.stop_words)}
+        return asdict(self) | {name: list(getattr(self, name)) for name in _STOP_LISTS}
 
     @classmethod
     def from_record(cls, record: Mapping[str, Any]) -> "WordRules":
         values = {rule.name: record[rule.name] for rule in fields(cls) if rule.name in record}
-        values["stop_words"] = tuple(values.get("stop_words", ()))
+        values |= {name: tuple(values.get(name, ())) for name in _STOP_LISTS}
         return cls(**values)

@@ -1,25 +1,26 @@
-"""`read_corpus`: source → documents → tokens → words → frequency cuts → corpus."""
+"""`read_corpus`: source → documents → pieces → tokens → words → phrases → frequency cuts → corpus."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 
 from ihlda_models.errors import InputError
-from ihlda_ppl.corpus.assemble import assemble, look_up
+from ihlda_ppl.corpus.assemble import assemble
 from ihlda_ppl.corpus.container import Corpus
-from ihlda_ppl.corpus.cuts import Cuts, asked_cuts, with_defaults
+from ihlda_ppl.corpus.data import CorpusData
 from ihlda_ppl.corpus.documents import Reading
 from ihlda_ppl.corpus.empties import dropped_documents, why_empty
 from ihlda_ppl.corpus.options import ReadOptions, spelled
+from ihlda_ppl.corpus.phrases import LEAST_COUNT, LEAST_SCORE
 from ihlda_ppl.corpus.preprocessing import Tokenizer, WordRules
-from ihlda_ppl.corpus.readers.word_lists import read_stop_words, read_vocabulary
+from ihlda_ppl.corpus.readers.word_lists import read_extra_stop_words, read_stop_words, read_vocabulary
 from ihlda_ppl.corpus.scan import Scan
-from ihlda_ppl.corpus.sources import finished_corpus, refuse_changes, scan_source
+from ihlda_ppl.corpus.sources import finished_corpus, origin_of, refuse_changes, scan_source, selected
 from ihlda_ppl.corpus.stop_words import find_language, stop_list
-from ihlda_ppl.corpus.tokens import Offsets, Words, document_frequencies
+from ihlda_ppl.corpus.vocabulary import choose_words
 
 DEFAULT_MIN_LENGTH = 3
 
@@ -47,41 +48,83 @@ def read_corpus(
         tokenizer: A function from a text to its tokens, in place of the built-in one.
         ids: A name for each document, in place of the source's.
         labels: A known category for each document, in place of the source's.
-        options: The fields of `ReadOptions`. Here `stop_words` may also be a list of words.
+        options: The fields of `ReadOptions`. Among them, `metadata` joins a table (here also a
+            DataFrame) by id or file name; `split` cuts documents into "paragraphs" or pieces of about n
+            words; `phrases` joins collocations; and `extra_stop_words` adds to the stop list, which
+            `stop_words` replaces. Either may be a list of words or a file.
 
     >>> read_corpus(["The cat sat on the mat.", "Cats chase mice."]).vocabulary
     ('cat', 'cats', 'chase', 'mat', 'mice', 'sat')
     """
-    reading = Reading(ReadOptions.from_keywords(options))
+    reading = Reading(settings := ReadOptions.from_keywords(options))
+    objects = {"vocabulary": vocabulary, "tokenizer": tokenizer, "ids": ids, "labels": labels}
     if (corpus := finished_corpus(source)) is not None:
-        refuse_changes(reading, vocabulary=vocabulary, tokenizer=tokenizer, ids=ids, labels=labels)
-        return corpus
+        refuse_changes(reading, **objects)
+    else:
+        corpus = _read(source, reading, origin_of(source, settings, **objects), **objects)
+    corpus = selected(corpus, settings)
+    return corpus if isinstance(corpus, Corpus) else Corpus(**vars(corpus))
+
+
+def _read(
+    source: Any,
+    reading: Reading,
+    origin: dict[str, Any],
+    vocabulary: Any,
+    tokenizer: Any,
+    ids: Any,
+    labels: Any,
+) -> CorpusData:
+    options, piece_size = reading.options, reading.options.piece_size()
     if vocabulary is not None:
         reading.vocabulary = read_vocabulary(vocabulary, reading)
-    scan = scan_source(source, reading, tokenizer, ids, labels)
-    if tokenizer is not None and not scan.is_raw_text and len(scan.words):
-        raise InputError("tokenizer= needs raw text, but these documents are tokens already")
+    scan = scan_source(
+        source, reading, tokenizer, ids, labels, piece_size=piece_size, mark_breaks=options.phrases
+    )
+    _check_options_apply(scan, reading, tokenizer)
 
     rules = _choose_rules(scan, reading, tokenizer)
-    token_words = [rules.word(token) for token in scan.distinct_tokens]
-    candidates = reading.vocabulary or sorted({word for word in token_words if word is not None})
-    if reading.vocabulary and reading.options.preprocessing_given() and not scan.is_raw_text:
-        candidates = list(dict.fromkeys(w for w in map(rules.word, candidates) if w is not None))
-    words, offsets, unknown = look_up(scan.words, scan.offsets, token_words, candidates)
-
-    cuts, kept = _choose_words(words, offsets, candidates, scan.is_raw_text, reading)
-    words, cut_offsets, _ = look_up(words, offsets, candidates, kept)
-    dropped = dropped_documents(scan, np.diff(offsets), np.diff(cut_offsets), unknown)
-    if not len(words):
-        raise InputError(why_empty(dropped, cuts, len(candidates)))
+    chosen = choose_words(scan, rules, reading)
+    dropped = dropped_documents(scan, chosen.lengths_before_cuts, np.diff(chosen.offsets), chosen.unknown)
+    if not len(chosen.words):
+        raise InputError(why_empty(dropped, chosen.cuts, chosen.n_candidates))
     record = {
         "input": "text" if scan.is_raw_text else "tokens",
         "tokenizer": None if tokenizer is None else getattr(tokenizer, "__name__", type(tokenizer).__name__),
-        "vocabulary_as_given": tuple(kept) == reading.vocabulary,
-        **asdict(cuts),
+        "vocabulary_as_given": tuple(chosen.vocabulary) == reading.vocabulary,
+        "split": piece_size,
+        **asdict(chosen.cuts),
         **rules.record(),
+        "phrases": [list(pair) for pair in chosen.phrases],
+        **({"phrase_min_npmi": LEAST_SCORE, "phrase_min_count": LEAST_COUNT} if options.phrases else {}),
     }
-    return assemble(scan, reading, words, cut_offsets, unknown, kept, dropped, record, tokenizer)
+    return assemble(
+        scan,
+        reading,
+        chosen.words,
+        chosen.offsets,
+        chosen.unknown,
+        chosen.vocabulary,
+        dropped,
+        record,
+        tokenizer,
+        chosen.removed,
+        origin,
+    )
+
+
+def _check_options_apply(scan: Scan, reading: Reading, tokenizer: Tokenizer | None) -> None:
+    options = reading.options
+    if not reading.has_word_order and (options.phrases or options.piece_size()):
+        name = "phrases" if options.phrases else "split"
+        raise InputError(f"counts have lost the order of their words; leave out {spelled(name)}")
+    if options.phrases and reading.vocabulary is not None:
+        raise InputError(f"a given vocabulary fixes the words; leave out {spelled('phrases')}")
+    if not scan.is_raw_text and len(scan.words):
+        if tokenizer is not None:
+            raise InputError("tokenizer= needs raw text, but these documents are tokens already")
+        if options.piece_size() == "paragraphs":
+            raise InputError(f"lists of tokens have no paragraphs; give {spelled('split')} a number of words")
 
 
 def _choose_rules(scan: Scan, reading: Reading, tokenizer: Tokenizer | None) -> WordRules:
@@ -100,6 +143,10 @@ def _choose_rules(scan: Scan, reading: Reading, tokenizer: Tokenizer | None) -> 
     stop_words: Iterable[str] = ()
     if options.stop_words is not None:
         stop_words = read_stop_words(options.stop_words, reading)
+        if filter_by_default:
+            reading.note(
+                f"The given stop words replace the language's; {spelled('extra_stop_words')} adds to them."
+            )
     elif language is not None and not options.keep_stop_words and (filter_by_default or options.language):
         stop_words = stop_list(language)
     has_capitals = any(word != word.lower() for word in reading.vocabulary or ())
@@ -112,16 +159,5 @@ def _choose_rules(scan: Scan, reading: Reading, tokenizer: Tokenizer | None) -> 
         min_length=int(options.min_length or (DEFAULT_MIN_LENGTH if built_in and filter_by_default else 0)),
         min_length_uncased=int(options.min_length or 0),
         stop_words=tuple(sorted(set(stop_words))),
+        extra_stop_words=tuple(sorted(set(read_extra_stop_words(options.extra_stop_words, reading)))),
     )
-
-
-def _choose_words(
-    words: Words, offsets: Offsets, candidates: Sequence[str], is_raw_text: bool, reading: Reading
-) -> tuple[Cuts, list[str]]:
-    n_documents = int(np.count_nonzero(np.diff(offsets)))
-    frequencies = document_frequencies(words, offsets, len(candidates))
-    totals = np.bincount(words, minlength=len(candidates))
-    cuts = asked_cuts(reading.options, n_documents)
-    if is_raw_text and reading.vocabulary is None:
-        cuts = with_defaults(cuts, frequencies, totals, n_documents)
-    return cuts, [candidates[word] for word in np.flatnonzero(cuts.keep(frequencies, totals)).tolist()]

@@ -14,15 +14,24 @@ from ihlda_models.errors import InputError
 from ihlda_ppl.corpus.documents import Document, Reading
 from ihlda_ppl.corpus.metadata import whole_text
 from ihlda_ppl.corpus.options import spelled
+from ihlda_ppl.corpus.pieces import cut
 from ihlda_ppl.corpus.preprocessing import Tokenizer, tokenize
-from ihlda_ppl.corpus.tokens import Offsets, Words
+from ihlda_ppl.corpus.tokens import Offsets, Words, select_tokens
 
 EXCERPT_LENGTH = 200
 
 
 @dataclass
 class Scan:
-    """Every document of a source, unfiltered. `words` indexes `distinct_tokens`."""
+    """Every document of a source, unfiltered.
+
+    Attributes:
+        words: Each token's position in `distinct_tokens`.
+        after_break: The tokens that follow punctuation, if that was asked for.
+        pieces: How many pieces each document was cut into. `offsets` and `excerpts` are those of the
+            pieces; `ids`, `labels` and `metadata` are the documents' until they are handed down.
+        has_ids: Whether the ids are names, and not just positions.
+    """
 
     words: Words
     offsets: Offsets
@@ -32,18 +41,27 @@ class Scan:
     labels: list[str | None]
     metadata: list[dict[str, Any]]
     excerpts: list[str]
+    after_break: np.ndarray
+    pieces: list[int]
+    has_ids: bool
 
     def token_counts(self) -> dict[str, int]:
         counts = np.bincount(self.words, minlength=len(self.distinct_tokens))
         return dict(zip(self.distinct_tokens, counts.tolist(), strict=True))
 
 
-def scan_documents(documents: Iterable[Document], reading: Reading, tokenizer: Tokenizer | None) -> Scan:
+def scan_documents(
+    documents: Iterable[Document],
+    reading: Reading,
+    tokenizer: Tokenizer | None,
+    piece_size: str | int | None,
+    mark_breaks: bool,
+) -> Scan:
     numbers: dict[str, int] = defaultdict(count().__next__)
     words, offsets = array("i"), [0]
     positions: dict[str, int] = {}
     first_of_kind: dict[bool, str] = {}
-    labels, metadata, excerpts = [], [], []
+    labels, metadata, excerpts, pieces, has_ids = [], [], [], [], False
     for position, document in enumerate(documents):
         name = str(position) if document.id is None else document.id
         if positions.setdefault(name, position) != position:
@@ -60,16 +78,20 @@ def scan_documents(documents: Iterable[Document], reading: Reading, tokenizer: T
                 "is a list of tokens; give all documents in one form"
             )
         reading.check_document_size(len(content), name)
-        tokens = _split(content, name, tokenizer) if isinstance(content, str) else content
-        reading.check_token_count(len(words) + len(tokens))
-        words.extend(map(numbers.__getitem__, tokens))
-        offsets.append(len(words))
+        parts = cut(content, piece_size if reading.has_word_order else None)
+        for part in parts:
+            tokens = _tokens(part, name, tokenizer, mark_breaks) if isinstance(part, str) else part
+            reading.check_token_count(len(words) + len(tokens))
+            words.extend(map(numbers.__getitem__, tokens))
+            offsets.append(len(words))
+            excerpts.append(_excerpt(part))
+        pieces.append(len(parts))
         labels.append(document.label)
         metadata.append(document.metadata)
-        excerpts.append(_excerpt(content))
+        has_ids |= document.id is not None
     if not positions:
         raise InputError("the source has no documents")
-    return Scan(
+    scan = Scan(
         words=np.asarray(words, np.int32),
         offsets=np.array(offsets, np.int64),
         distinct_tokens=[whole_text(str(token)) for token in numbers],
@@ -78,12 +100,26 @@ def scan_documents(documents: Iterable[Document], reading: Reading, tokenizer: T
         labels=labels,
         metadata=metadata,
         excerpts=excerpts,
+        after_break=np.zeros(len(words), bool),
+        pieces=pieces,
+        has_ids=has_ids,
     )
+    if scan.is_raw_text and "" in numbers:
+        _take_out_breaks(scan, numbers[""])
+    return scan
 
 
-def _split(text: str, name: str, tokenizer: Tokenizer | None) -> list[str]:
+def _take_out_breaks(scan: Scan, number: int) -> None:
+    is_break = scan.words == number
+    scan.after_break = np.roll(is_break, 1)[~is_break]
+    scan.words, scan.offsets = select_tokens(scan.words, scan.offsets, ~is_break)
+    scan.words[scan.words > number] -= 1
+    del scan.distinct_tokens[number]
+
+
+def _tokens(text: str, name: str, tokenizer: Tokenizer | None, mark_breaks: bool) -> list[str]:
     if tokenizer is None:
-        return tokenize(text)
+        return tokenize(text, mark_breaks=mark_breaks)
     result = tokenizer(text)
     tokens = list(result) if isinstance(result, Iterable) and not isinstance(result, str) else None
     if tokens is None or not all(isinstance(token, str) for token in tokens):

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from ihlda_models.errors import InputError
-from ihlda_ppl.corpus.container import Corpus
-from ihlda_ppl.corpus.metadata import metadata_frame, plain_columns
+from ihlda_ppl.corpus.data import CorpusData
+from ihlda_ppl.corpus.metadata import date_columns, metadata_frame, plain_columns
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # version 1 has no `dates`, `removed` or `origin`
 ARRAYS = "corpus.npz"
 DESCRIPTION = "corpus.json"
 
@@ -20,7 +20,7 @@ def is_saved_corpus(folder: Path) -> bool:
     return (folder / DESCRIPTION).is_file() and (folder / ARRAYS).is_file()
 
 
-def save_corpus(corpus: Corpus, folder: Path) -> None:
+def save_corpus(corpus: CorpusData, folder: Path) -> None:
     words, offsets = np.asarray(corpus.words, "<i4"), np.asarray(corpus.offsets, "<i8")
     description = {
         "format_version": FORMAT_VERSION,
@@ -34,6 +34,9 @@ def save_corpus(corpus: Corpus, folder: Path) -> None:
         "unknown": corpus.unknown,
         "columns": corpus.columns,
         "notes": corpus.notes,
+        "dates": date_columns(corpus.metadata),
+        "removed": corpus.removed,
+        "origin": corpus.origin,
     }
     description["sha256"] = _checksum(description, words, offsets)
     folder.mkdir(parents=True, exist_ok=True)
@@ -50,7 +53,7 @@ def save_corpus(corpus: Corpus, folder: Path) -> None:
             draft.unlink(missing_ok=True)
 
 
-def load_corpus(folder: Path) -> Corpus:
+def load_corpus(folder: Path) -> CorpusData:
     for name in (DESCRIPTION, ARRAYS):
         if not (folder / name).is_file():
             raise InputError(f"{folder} holds no saved corpus: {name} is missing")
@@ -63,7 +66,7 @@ def load_corpus(folder: Path) -> Corpus:
         raise InputError(f"the saved corpus in {folder} is damaged: {cause}") from error
 
 
-def _load(folder: Path) -> Corpus:
+def _load(folder: Path) -> CorpusData:
     description = json.loads((folder / DESCRIPTION).read_bytes())
     if description["format_version"] > FORMAT_VERSION:
         raise InputError(
@@ -74,19 +77,21 @@ def _load(folder: Path) -> Corpus:
         words, offsets = arrays["words"], arrays["offsets"]
     if description.pop("sha256") != _checksum(description, words, offsets):
         raise ValueError("its contents do not match their checksum")
-    corpus = Corpus(
+    corpus = CorpusData(
         words=words.astype(np.int32, casting="equiv"),
         offsets=offsets.astype(np.int64, casting="equiv"),
         vocabulary=tuple(description["vocabulary"]),
         ids=tuple(description["ids"]),
         labels=None if description["labels"] is None else tuple(description["labels"]),
-        metadata=metadata_frame(description["metadata"], description["ids"]),
+        metadata=metadata_frame(description["metadata"], description["ids"], description.get("dates", ())),
         excerpts=tuple(description["excerpts"]),
         dropped=description["dropped"],
         preprocessing=description["preprocessing"],
         unknown=tuple(description["unknown"]),
         columns=description["columns"],
         notes=tuple(description["notes"]),
+        removed=description.get("removed", {}),
+        origin=description.get("origin", {}),
     )
     _check_bounds(corpus)
     return corpus
@@ -99,7 +104,7 @@ def _checksum(description: dict[str, Any], words: np.ndarray, offsets: np.ndarra
     return digest.hexdigest()
 
 
-def _check_bounds(corpus: Corpus) -> None:
+def _check_bounds(corpus: CorpusData) -> None:
     """The compiled sampler indexes by these arrays unchecked, so a right checksum is not enough."""
     words, offsets = corpus.words, corpus.offsets
     if words.ndim != 1 or np.any((words < 0) | (words >= len(corpus.vocabulary))):

@@ -106,6 +106,7 @@ def _vocabulary(name: str, reading: Reading) -> tuple[str, ...]:
 def _expand(
     words: np.ndarray, counts: np.ndarray, offsets: np.ndarray, vocabulary: tuple[str, ...], reading: Reading
 ) -> Iterator[Document]:
+    reading.has_word_order = False
     reading.check_token_count(counts.sum(dtype=np.float64))
     counts, strings = counts.astype(np.int64), np.array(vocabulary, dtype=object)
     for position in range(len(offsets) - 1):

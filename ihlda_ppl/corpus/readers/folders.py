@@ -11,8 +11,8 @@ from typing import Any
 from ihlda_models.errors import InputError
 from ihlda_ppl._util.text import listed
 from ihlda_ppl.corpus.documents import Document, Reading
+from ihlda_ppl.corpus.metadata import as_name
 from ihlda_ppl.corpus.readers.files import decode, explained_errors, read_bytes
-from ihlda_ppl.corpus.readers.records import as_name
 
 _TEXT_SUFFIX = re.compile(r"\.(txt|text|md|rst)(\.gz)?$", re.IGNORECASE)
 _OTHER_SUFFIX = re.compile(r"\.\d?[a-z][a-z\d]{0,6}$", re.IGNORECASE)

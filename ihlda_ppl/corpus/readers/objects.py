@@ -14,6 +14,7 @@ from scipy import sparse
 from ihlda_models.errors import InputError
 from ihlda_ppl._util.text import listed
 from ihlda_ppl.corpus.documents import Document, Reading
+from ihlda_ppl.corpus.metadata import as_name
 from ihlda_ppl.corpus.options import spelled
 from ihlda_ppl.corpus.readers.counts import read_matrix
 from ihlda_ppl.corpus.readers.folders import read_files
@@ -22,7 +23,6 @@ from ihlda_ppl.corpus.readers.records import (
     TEXT_NAMES,
     Table,
     as_content,
-    as_name,
     column_key,
     read_table,
 )

@@ -5,6 +5,8 @@ from collections.abc import Iterable, Iterator
 from os import PathLike
 from pathlib import Path, PurePath
 
+import pandas as pd
+
 from ihlda_models.errors import InputError
 from ihlda_ppl._util.text import listed
 from ihlda_ppl.corpus.documents import Document, Reading
@@ -16,7 +18,7 @@ from ihlda_ppl.corpus.readers.files import decode, explained_errors, read_bytes
 from ihlda_ppl.corpus.readers.folders import Collection, is_text, open_folder, read_collection
 from ihlda_ppl.corpus.readers.json_files import read_json
 from ihlda_ppl.corpus.readers.objects import read_frame, refuse_columns
-from ihlda_ppl.corpus.readers.records import read_table
+from ihlda_ppl.corpus.readers.records import Table, read_table
 
 _TABLE_SUFFIXES = {
     ".csv": "csv",
@@ -38,6 +40,7 @@ _SUFFIXES = _TABLE_SUFFIXES | {
     ".lda-c": "ldac",
     ".uci": "uci",
 }
+_TABLE_FORMATS = ("csv", "tsv", "xlsx", "parquet")
 _PLAIN_SUFFIXES = ("", ".txt", ".text", ".dat", ".cor")
 
 
@@ -92,16 +95,36 @@ def _read_collection(collection: Collection, reading: Reading) -> Iterator[Docum
             yield from read_collection(collection, reading)
 
 
-def _read_file(data: bytes, path: Path, format: str | None, reading: Reading) -> Iterable[Document]:
+def read_table_file(source: str | PathLike, reading: Reading) -> Table | pd.DataFrame:
+    """A file that holds a table of anything, not of documents."""
+    path = existing_path(source)
+    format = _TABLE_SUFFIXES.get(_suffix(path), "tsv" if _suffix(path) in _PLAIN_SUFFIXES else None)
+    if path.is_dir() or format not in _TABLE_FORMATS:
+        raise InputError(f"cannot read a table from {path}; save it as CSV, TSV, xlsx or Parquet")
+    return _table(read_bytes(path, reading), path, format, reading)
+
+
+def _table(data: bytes, path: Path, format: str, reading: Reading) -> Table | pd.DataFrame:
     if format == "parquet":
         from ihlda_ppl.corpus.readers.parquet import read_parquet
 
-        return read_frame(read_parquet(data, path, reading), str(path), reading)
+        return read_parquet(data, path, reading)
     if format == "xlsx":
         from ihlda_ppl.corpus.readers.workbooks import read_workbook
 
         checked_zip(data, path, reading)  # a workbook is a zip archive, under the same limits
-        return read_table(read_workbook(data, str(path), reading), reading)
+        return read_workbook(data, str(path), reading)
+    return read_delimited(
+        decode(data, str(path), reading), str(path), "," if format == "csv" else "\t", reading
+    )
+
+
+def _read_file(data: bytes, path: Path, format: str | None, reading: Reading) -> Iterable[Document]:
+    if format in ("parquet", "xlsx"):
+        table = _table(data, path, format, reading)
+        return (
+            read_table(table, reading) if isinstance(table, Table) else read_frame(table, str(path), reading)
+        )
 
     text = decode(data, str(path), reading)
     if not text or text.isspace():

@@ -13,7 +13,7 @@ import pandas as pd
 from ihlda_models.errors import InputError
 from ihlda_ppl._util.text import listed
 from ihlda_ppl.corpus.documents import Document, Reading
-from ihlda_ppl.corpus.metadata import plain_value
+from ihlda_ppl.corpus.metadata import as_name, plain_value
 from ihlda_ppl.corpus.options import spelled
 
 # In order of preference, and spelled as `column_key` leaves them.
@@ -43,17 +43,6 @@ class Table:
 def column_key(name: Any) -> str:
     """A column's name without the case, spaces and punctuation that people vary."""
     return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", str(name)).casefold()) or str(name).strip()
-
-
-def as_name(value: Any) -> str | None:
-    """An id or a label as text. A spreadsheet's 7.0 is 7."""
-    value = plain_value(value)
-    if isinstance(value, float) and value.is_integer():
-        value = int(value)
-    if isinstance(value, list):
-        value = ", ".join(map(str, value))
-    name = "" if value is None else unicodedata.normalize("NFC", str(value)).strip()
-    return name or None
 
 
 def as_content(value: Any, place: str) -> str | list[str] | None:

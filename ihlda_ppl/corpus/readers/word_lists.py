@@ -1,9 +1,11 @@
 """Vocabularies and stop lists, from a file or a Python collection."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Set
 from numbers import Integral
 from os import PathLike
+from os.path import isfile
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +14,8 @@ from ihlda_ppl._util.text import listed
 from ihlda_ppl.corpus.documents import Reading
 from ihlda_ppl.corpus.options import spelled
 from ihlda_ppl.corpus.readers.files import read_text
+
+_FILE_NAME = re.compile(r"\w\.(txt|csv|tsv)$", re.IGNORECASE)
 
 
 def read_vocabulary(source: Any, reading: Reading) -> tuple[str, ...]:
@@ -46,6 +50,24 @@ def read_stop_words(source: Any, reading: Reading) -> list[str]:
         )
     lines = (line.partition("#")[0] for line in _lines(source, reading))
     return [word.strip('"') for word in " ".join(lines).replace(",", " ").replace(";", " ").split()]
+
+
+def read_extra_stop_words(source: Any, reading: Reading) -> list[str]:
+    """Each item is a word, words parted by commas, or the path of a file."""
+    words = []
+    for item in [source] if isinstance(source, str | PathLike) else [] if source is None else _list(source):
+        if isinstance(item, PathLike) or _FILE_NAME.search(item) or ("/" in item and isfile(item)):  # noqa: PTH113
+            words += read_stop_words(item, reading)
+        else:
+            words += filter(None, map(str.strip, item.split(",")))
+    return words
+
+
+def _list(source: Any) -> list[Any]:
+    items = list(source) if isinstance(source, Iterable) else [None]
+    if not all(isinstance(item, str | PathLike) for item in items):
+        raise InputError("extra_stop_words must be a file or a list of strings")
+    return items
 
 
 def _lines(source: str | PathLike, reading: Reading) -> list[str]:

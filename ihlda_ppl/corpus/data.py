@@ -1,0 +1,81 @@
+"""A corpus as plain data, for the steps that make, align and store one."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy import sparse
+
+from ihlda_ppl._util.text import counted
+from ihlda_ppl.corpus.metadata import plain_columns
+from ihlda_ppl.corpus.preprocessing import Tokenizer
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class CorpusData:
+    """The fields of a `Corpus`, which describes them."""
+
+    words: NDArray[np.int32]
+    offsets: NDArray[np.int64]
+    vocabulary: tuple[str, ...]
+    ids: tuple[str, ...]
+    labels: tuple[str | None, ...] | None
+    metadata: pd.DataFrame
+    excerpts: tuple[str, ...]
+    dropped: dict[str, str]
+    preprocessing: dict[str, Any]
+    unknown: tuple[int, ...] = ()
+    columns: dict[str, str] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+    tokenizer: Tokenizer | None = None
+    removed: dict[str, dict[str, int]] = field(default_factory=dict)
+    origin: dict[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if not self.unknown:
+            object.__setattr__(self, "unknown", (0,) * len(self.ids))
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    @property
+    def n_tokens(self) -> int:
+        return len(self.words)
+
+    def counts(self) -> sparse.csr_array:
+        """How often each word occurs in each document, documents × words."""
+        entries = (np.ones(self.n_tokens, np.int64), self.words, self.offsets)
+        counts = sparse.csr_array(entries, shape=(len(self), len(self.vocabulary)), copy=True)
+        counts.sum_duplicates()
+        if self.n_tokens < 2**31:  # scikit-learn takes 32-bit indices only
+            counts.indices, counts.indptr = counts.indices.astype(np.int32), counts.indptr.astype(np.int32)
+        return counts
+
+    def tokens(self, position: int) -> list[str]:
+        """The words of the document at this position, in order."""
+        position = range(len(self))[position]
+        return [self.vocabulary[w] for w in self.words[self.offsets[position] : self.offsets[position + 1]]]
+
+    def __eq__(self, other: object) -> bool:
+        """Compares content, not the record of how it was read, such as `notes` and `origin`."""
+        if not isinstance(other, CorpusData):
+            return NotImplemented
+        plain = ("vocabulary", "ids", "labels", "excerpts", "dropped", "preprocessing", "unknown")
+        return (
+            np.array_equal(self.words, other.words)
+            and np.array_equal(self.offsets, other.offsets)
+            and all(getattr(self, name) == getattr(other, name) for name in plain)
+            and plain_columns(self.metadata) == plain_columns(other.metadata)
+        )
+
+    def __repr__(self) -> str:
+        sizes = {"document": len(self), "token": self.n_tokens, "word": len(self.vocabulary)}
+        extras = {
+            "label": len(set(self.labels or ()) - {None}),
+            "dropped document": len(self.dropped),
+            "unknown token": sum(self.unknown),
+        }
+        sizes |= {noun: size for noun, size in extras.items() if size}
+        return f"Corpus({', '.join(counted(n, noun) for noun, n in sizes.items())})"
