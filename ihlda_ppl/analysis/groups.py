@@ -1,61 +1,107 @@
 """How much of each topic there is in each group of documents."""
 
+from collections.abc import Mapping, Sequence
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
 from ihlda_models.errors import InputError
-from ihlda_models.spec import require_count
 from ihlda_ppl._util.text import listed
-from ihlda_ppl.corpus import Corpus
-from ihlda_ppl.results.merging import cut_if_asked
+from ihlda_ppl.analysis.bins import Bins, binned
+from ihlda_ppl.analysis.columns import columns_of, is_date, is_number, require_column, typed
+from ihlda_ppl.analysis.labelled import Prevalence
+from ihlda_ppl.analysis.shares import merged_topics
 from ihlda_ppl.results.result import Result
 
 
 def prevalence(
     fit: Result,
-    column: str = "label",
+    column: str | Sequence[str] = "label",
     level: int | None = None,
     min_tokens: int | None = None,
-    bins: int | None = None,
+    bins: Bins | Mapping[str, Bins] | None = None,
+    *,
+    pooled: bool = False,
 ) -> pd.DataFrame:
     """The mean of `doc_topic` over the documents with each value of a column: values × topics.
 
     Rows sum to 1. Documents with no value form a last row, and one with a list of values counts under each.
+    `attrs["shares"]` says whether each column is the topic's `"own"` share or its `"subtree"`'s, and so does
+    the table when it is printed. For intervals, see `effects`.
 
     Args:
-        column: A metadata column, or the label (as `"label"`, or by its column's name).
+        column: A metadata column, or the label (as `"label"`, or by its column's name). A list of columns
+            gives a row for each combination.
         level, min_tokens: Merge topics first, as in `cut`. `level=2` compares whole top branches.
-        bins: Group a numeric column into this many intervals of equal width.
+        bins: Groups numbers or dates: into this many intervals of equal width, between these edges, or by
+            `"decade"`, `"year"`, `"quarter"`, `"month"`, `"week"` or `"day"`. If several of the columns hold
+            numbers or dates, give a dictionary by column.
+        pooled: Use the posterior means of `pooled()`, and not the final state of one chain.
+
+    >>> import ihlda_ppl as ih
+    >>> rows = [{"text": ["army navy", "tax bank"][year % 2], "year": year} for year in range(1900, 1930)]
+    >>> fit = ih.fit(rows, width=2, warmup=5, draws=5, stick_sampler="slice", progress=False)
+    >>> fit.prevalence("year", level=2, bins=[1900, 1914, 1929]).index.tolist()
+    ['1900–1913', '1914–1929']
     """
-    values = _column(fit.corpus, column)
-    if values.dtype == object:
-        values = values.map(lambda value: str(value) if isinstance(value, dict) else value).explode()
-        values = values.map(lambda value: str(value) if isinstance(value, list | dict) else value)
-        values = values[~pd.MultiIndex.from_arrays([values.index, pd.factorize(values)[0]]).duplicated()]
-    if bins is not None:
-        if not pd.api.types.is_numeric_dtype(values) or values.isna().all():
-            raise InputError(f"bins needs a column of numbers, and {column!r} is not one")
-        values = pd.cut(values.astype(float), require_count("bins", bins))
-    try:
-        groups, names = pd.factorize(values, sort=True, use_na_sentinel=False)
-    except TypeError:  # values of kinds that cannot be ordered
-        groups, names = pd.factorize(values, use_na_sentinel=False)
+    available = columns_of(fit.corpus)
+    names = list(column) if isinstance(column, list | tuple) else [column]
+    columns = pd.DataFrame({values.name: values for values in (require_column(available, n) for n in names)})
+    if not names or columns.shape[1] < len(names):
+        raise InputError(f"column must name one column, or several different ones; got {column!r}")
+    labels = {}
+    for name, wanted in _bins_by_column(columns, bins).items():
+        columns[name], labels[name] = binned(require_column(columns, name), wanted)
+    documents, groups, index = _group(columns)
 
-    doc_topic = cut_if_asked(fit, level, min_tokens).doc_topic
+    tree = fit.pooled() if pooled else fit
+    members, kinds = merged_topics(tree.topics, level, min_tokens)
+    doc_topic = tree.doc_topic.to_numpy()
     means = sparse.csr_array(
-        (1 / np.bincount(groups)[groups], (groups, values.index)), shape=(len(names), len(doc_topic))
+        (1 / np.bincount(groups)[groups], (groups, documents)), (len(index), len(doc_topic))
     )
-    return pd.DataFrame(means @ doc_topic.to_numpy(), pd.Index(names, name=column), doc_topic.columns)
+    table = Prevalence(means @ doc_topic @ members.to_numpy(), index, members.columns)
+    table.attrs.update(shares=kinds.to_dict(), bins=labels, names=dict(fit.names), pooled=bool(pooled))
+    return table
 
 
-def _column(corpus: Corpus, column: str) -> pd.Series:
-    """The values, indexed by document position."""
-    columns = {name: values.reset_index(drop=True) for name, values in corpus.metadata.items()}
-    if corpus.labels is not None:
-        for name in ("label", corpus.columns.get("label_column") or "label"):
-            columns.setdefault(name, pd.Series(corpus.labels))
-    if not isinstance(column, str) or column not in columns:
-        choices = f"choose from {listed(columns)}" if columns else "the corpus has no labels or metadata"
-        raise InputError(f"there is no column {column!r}; {choices}")
-    return columns[column]
+def _bins_by_column(columns: pd.DataFrame, bins: Any) -> Mapping[str, Bins]:
+    if bins is None or isinstance(bins, Mapping):
+        return bins or {}
+    ordered = [
+        str(v.name)
+        for v in (typed(columns[name]) for name in columns)
+        if is_date(v) or (is_number(v) and v.dtype != bool)
+    ]
+    if len(ordered) > 1:
+        raise InputError(f"bins could apply to any of {listed(ordered)}; give it as {{{ordered[0]!r}: ...}}")
+    return {(ordered or list(columns))[0]: bins}
+
+
+def _group(columns: pd.DataFrame) -> tuple[np.ndarray, np.ndarray, pd.Index]:
+    """The document and the group of each membership, and the groups' values."""
+    codes, levels = None, []
+    for name, values in columns.items():
+        values = _one_value_a_row(values)
+        try:
+            numbers, distinct = pd.factorize(values, sort=True, use_na_sentinel=False)
+        except TypeError:  # values of kinds that cannot be ordered
+            numbers, distinct = pd.factorize(values, use_na_sentinel=False)
+        part = pd.DataFrame({name: numbers}, values.index)
+        codes = part if codes is None else codes.join(part)
+        levels.append(pd.Index(distinct, name=name))
+    assert codes is not None
+    combinations, groups = np.unique(codes.to_numpy(), axis=0, return_inverse=True)
+    rows = [level[numbers] for level, numbers in zip(levels, combinations.T, strict=True)]
+    return codes.index.to_numpy(), groups, rows[0] if len(rows) == 1 else pd.MultiIndex.from_arrays(rows)
+
+
+def _one_value_a_row(values: pd.Series) -> pd.Series:
+    """A document with a list of values gets a row for each."""
+    if values.dtype != object:
+        return values
+    values = values.map(lambda value: str(value) if isinstance(value, dict) else value).explode()
+    values = values.map(lambda value: str(value) if isinstance(value, list | dict) else value)
+    return values[~pd.MultiIndex.from_arrays([values.index, pd.factorize(values)[0]]).duplicated()]

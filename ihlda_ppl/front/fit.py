@@ -11,6 +11,7 @@ from typing import Any
 from ihlda_inference.steps import Step
 from ihlda_inference.sticks.nuts.program import Model
 from ihlda_ppl import views
+from ihlda_ppl.analysis.methods import methods
 from ihlda_ppl.diagnostics import diagnosis
 from ihlda_ppl.front.resuming import extended
 from ihlda_ppl.front.running import complete
@@ -21,6 +22,8 @@ from ihlda_ppl.saving.layout import CHECKPOINT_SECONDS
 from ihlda_ppl.saving.writer import RunWriter
 from ihlda_ppl.scoring import evaluation
 from ihlda_ppl.views import export as exporting
+from ihlda_ppl.views.coloured import document
+from ihlda_ppl.views.effects import effects
 from ihlda_ppl.views.report import write_report
 
 
@@ -38,6 +41,9 @@ class Fit(Result):
     top_documents = views.top_documents
     cut = views.cut
     prevalence = views.prevalence
+    effects = effects
+    methods = methods
+    document = document
     format_tree = views.format_tree
     plot_tree = views.plot_tree
     export = exporting.export

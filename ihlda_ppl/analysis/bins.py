@@ -1,0 +1,99 @@
+"""Numbers and dates in bins, labelled as a person would."""
+
+import math
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ihlda_models.errors import InputError
+from ihlda_models.spec import require_choice, require_count
+from ihlda_ppl.analysis.columns import is_date, is_number, typed
+
+Bins = int | str | Sequence[Any]
+
+PERIODS = {"decade": None, "year": "Y", "quarter": "Q", "month": "M", "week": "W", "day": "D"}
+_DAY = pd.Timedelta(days=1)
+
+
+def binned(values: pd.Series, bins: Bins) -> tuple[pd.Series, dict[str, str]]:
+    """Each value's bin, and labels for the bins if they are intervals, as for a whole number of bins."""
+    values = typed(values)
+    if not (is_number(values) or is_date(values)) or values.isna().all():
+        raise InputError(f"bins needs a column of numbers or dates, and {values.name!r} is not one")
+    if is_number(values):
+        values = values.astype(float)
+        if np.isinf(values).any():
+            raise InputError(f"the column {values.name!r} has infinite values, which no bin can hold")
+    if isinstance(bins, str):
+        return _by_period(values, bins), {}
+    if np.ndim(bins):
+        return _between_edges(values, bins), {}
+    intervals = pd.cut(values, require_count("bins", bins))
+    step, least = _step(values), values.min()
+    return intervals, {str(i): _interval_label(i, least, step) for i in intervals.dropna().unique()}
+
+
+def _step(values: pd.Series) -> Any:
+    """The gap between two values that can follow each other: 1 for whole numbers, a day, or None."""
+    present = values.dropna()
+    if is_date(values):
+        return _DAY if present.equals(present.dt.normalize()) else None
+    return None if (present % 1).any() else 1
+
+
+def _interval_label(interval: pd.Interval, least: Any, step: Any) -> str:
+    if step is None:
+        return _span(max(interval.left, least), interval.right)
+    floor = math.floor if step == 1 else pd.Timestamp.normalize
+    return _span(max(floor(interval.left) + step, least), floor(interval.right))
+
+
+def _by_period(values: pd.Series, period: str) -> pd.Series:
+    require_choice("bins, as a word,", period, list(PERIODS))
+    if period == "decade":
+        decades = (values.dt.year if is_date(values) else values) // 10 * 10
+        return decades.astype("category").cat.rename_categories(lambda start: f"{start:.0f}s")
+    if not is_date(values):
+        raise InputError(f"bins={period!r} needs a column of dates, and {values.name!r} has numbers")
+    return values.dt.to_period(PERIODS[period]).astype("category").cat.rename_categories(str)
+
+
+def _between_edges(values: pd.Series, bins: Any) -> pd.Series:
+    """A bin holds its lower edge, and the last its upper edge too. Values outside get bins of their own."""
+    try:
+        if is_date(values):
+            edges = pd.Series(
+                pd.to_datetime([str(edge).removesuffix(".0") for edge in bins], format="ISO8601")
+            )
+        else:
+            edges = pd.Series(bins, dtype=float)
+    except (TypeError, ValueError):
+        wanted = "dates such as '2024-03-31', or years" if is_date(values) else "numbers"
+        raise InputError(f"the edges in bins must be {wanted}, for {values.name!r}; got {bins!r}") from None
+    if len(edges) < 2 or not all(low < high for low, high in pairwise(edges)):
+        raise InputError(f"bins needs two or more edges, in rising order; got {bins!r}")
+    step = _step(pd.concat([values, edges[edges.notna() if is_date(edges) else np.isfinite(edges)]]))
+    first, last = edges.iloc[0], edges.iloc[-1]
+    spans = [_span(low, high - step if step and high < last else high) for low, high in pairwise(edges)]
+    before, after = ("before", "after") if is_date(values) else ("below", "above")
+    labels = [f"{before} {_spelt(first)}", *spans, f"{after} {_spelt(last)}"]
+    codes = sum((values >= edge).astype(int) for edge in edges) - (values == last)
+    return pd.Series(pd.Categorical.from_codes(codes.where(values.notna(), -1), labels), name=values.name)
+
+
+def _span(low: Any, high: Any) -> str:
+    if low == high:
+        return _spelt(low)
+    if high == math.inf or low == -math.inf:
+        return f"{_spelt(low)} or more" if high == math.inf else f"up to {_spelt(high)}"
+    low, high = _spelt(low), _spelt(high)
+    return f"{low} to {high}" if "-" in low + high else f"{low}–{high}"
+
+
+def _spelt(value: Any) -> str:
+    if isinstance(value, pd.Timestamp):
+        return str(value.round("s")).removesuffix(" 00:00:00")
+    return f"{value:.12g}"

@@ -1,0 +1,190 @@
+"""How the documents' shares of topics vary with their metadata. docs/effects.md gives the method."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ihlda_models.errors import InputError
+from ihlda_ppl._util.text import counted, listed
+from ihlda_ppl.analysis.columns import columns_of, require_column
+from ihlda_ppl.analysis.design import make_design
+from ihlda_ppl.analysis.intervals import half_width, posterior_variances
+from ihlda_ppl.analysis.regression import ClusteredRegression
+from ihlda_ppl.analysis.shares import merged_topics
+from ihlda_ppl.results.result import Result
+
+AUTO, SOURCE = "auto", "source"
+MOST_POINTS = 60
+"""Values at which a trend is computed."""
+MOST_CELLS = 2000
+FEW_DRAWS = 10
+
+
+class Estimates:
+    """A regression of the documents' shares on their metadata, over the pooled draws.
+
+    Attributes:
+        topics: By topic: its `name`, whether the share is its own or its subtree's (`share_of`), its
+            `support`, and the part of the draws that have it (`found`).
+        shares: The outcome: the posterior mean shares of the documents that were used.
+        missing: For each column with gaps, the number of documents that were left out for them.
+        cluster: The column whose groups count as the independent units, or None if documents do.
+    """
+
+    def __init__(
+        self,
+        fit: Result,
+        formula: str,
+        level: int | None,
+        min_tokens: int | None,
+        interval: float,
+        cluster: str | None,
+        only_found: bool,
+    ) -> None:
+        if not isinstance(interval, float | np.floating) or not 0 < interval < 1:
+            raise InputError(f"interval must lie between 0 and 1, as 0.9 does; got {interval!r}")
+        columns = columns_of(fit.corpus)
+        self.formula, self.interval, self.only_found = formula, float(interval), bool(only_found)
+        self._has_sources, self._corpus_size = SOURCE in columns, len(fit.corpus)
+        self.cluster = (SOURCE if self._has_sources else None) if cluster == AUTO else cluster
+        needed = {} if self.cluster is None else {self.cluster: require_column(columns, self.cluster)}
+        self.design = make_design(formula, columns, list(needed))
+        self.missing, rows = self.design.missing, self.design.data.index.to_numpy()
+        clusters = np.arange(len(rows))
+        if self.cluster is not None:
+            clusters = pd.factorize(needed[self.cluster].iloc[rows].map(str))[0]
+        self.n_clusters = int(clusters.max()) + 1
+        if self.n_clusters == 1:
+            raise InputError(
+                f"all documents have the same {self.cluster!r}, and an interval needs several; set cluster "
+                "to another column, or to None (--cluster none)"
+            )
+
+        pooled = fit.pooled()
+        members, kinds = merged_topics(pooled.topics, level, min_tokens)
+        posterior = pooled.draws["posterior"]
+        found = posterior["found"].to_numpy().astype(bool)[..., fit.topics.index.get_indexer(kinds.index)]
+        self._used = found | (not only_found) | ~found.any(axis=(0, 1))
+        self.topics = pd.DataFrame(
+            {
+                "name": [fit.names.get(topic) for topic in kinds.index],
+                "share_of": kinds,
+                "support": pooled.topics["support"][kinds.index],
+                "found": found.mean(axis=(0, 1)),
+            }
+        )
+        self._regress(posterior["doc_topic"].to_numpy(), members.to_numpy(), rows, clusters)
+
+    def _regress(
+        self, doc_topic: np.ndarray, members: np.ndarray, rows: np.ndarray, clusters: np.ndarray
+    ) -> None:
+        """One pass over the draws, which keeps each one's coefficients and their mean shares."""
+        regression = ClusteredRegression(self.design.matrix.to_numpy(), clusters)
+        total = np.zeros((len(rows), members.shape[1]))
+        self._draws = np.empty((*doc_topic.shape[:2], self.design.matrix.shape[1], members.shape[1]))
+        for draw in np.ndindex(doc_topic.shape[:2]):
+            shares = doc_topic[draw][rows] @ members
+            self._draws[draw] = regression.basis.T @ shares
+            total += shares * self._used[draw]
+        self.shares = pd.DataFrame(total / self._used.sum(axis=(0, 1)), rows, self.topics.index)
+        self._regression, self._residuals = regression, regression.residuals(self.shares.to_numpy())
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        """A row for each topic and term: topic, term, mean, low, high, df, and the columns of `topics`."""
+        terms = self.design.matrix.columns
+        return self._estimate(np.eye(len(terms)), pd.DataFrame({"term": terms}))
+
+    def predict(self, column: str, by: str | None = None) -> pd.DataFrame:
+        """The mean share that the regression gives, had all documents one value of `column`, and one of `by`.
+
+        The other columns stay as they are in the documents. The table has a row for each topic and value.
+        """
+        cells = self._cells(column, by)
+        return self._estimate(self._mean_rows(cells), cells)
+
+    def contrasts(self, column: str, by: str | None = None, reference: Any = None) -> pd.DataFrame:
+        """The differences of `predict` from one value of `column`: by default, the formula's reference."""
+        cells = self._cells(column, by)
+        rows = self._mean_rows(cells)
+        if reference is None:  # under treatment coding, the reference has no dummy
+            reference = cells[column].iloc[np.argmin(np.count_nonzero(rows, axis=1))]
+        is_reference = ((cells[column] == reference) | (cells[column].map(str) == str(reference))).to_numpy()
+        if not is_reference.any():
+            raise InputError(f"reference must be one of {listed(cells[column].unique())}; got {reference!r}")
+        groups = np.zeros(len(cells), int) if by is None else pd.factorize(cells[by])[0]
+        partners = pd.Series(np.flatnonzero(is_reference), groups[is_reference]).reindex(groups)
+        kept = ~is_reference & partners.notna().to_numpy()
+        if not kept.any():
+            raise InputError(f"no {by!r} has both {reference!r} and another {column!r}; leave out by")
+        differences = rows[kept] - rows[partners[kept].astype(int)]
+        return self._estimate(differences, cells[kept].assign(reference=[reference] * kept.sum()))
+
+    def _cells(self, column: str, by: str | None) -> pd.DataFrame:
+        """Values that documents have. Each group of `by` gets its own, so no curve runs past its data."""
+        data = self.design.data
+        for name in (column, by or column):
+            if not isinstance(name, str) or name not in data:
+                raise InputError(f"the formula has no column {name!r}; choose from {listed(data)}")
+        if by == column or (by is not None and by not in self.design.categories):
+            raise InputError(f"by must be another column of the formula, with categories; {by!r} is not")
+        groups = (
+            [data[[column]]] if by is None else [g for _, g in data[[column, by]].groupby(by, observed=True)]
+        )
+        parts = [group.drop_duplicates().sort_values(column) for group in groups]
+        if column not in self.design.categories:
+            parts = [part.iloc[_evenly_spread(part[column])] for part in parts]
+        if sum(map(len, parts)) > MOST_CELLS:
+            raise InputError(f"{by!r} has too many values to compare {column!r} within each; leave out by")
+        return pd.concat(parts, ignore_index=True)
+
+    def _mean_rows(self, cells: pd.DataFrame) -> np.ndarray:
+        return np.array([self.design.mean_row(values) for values in cells.to_dict("records")])
+
+    def _estimate(self, contrasts: np.ndarray, labels: pd.DataFrame) -> pd.DataFrame:
+        weights = self._regression.weights(contrasts)
+        draws, used = weights @ self._draws, self._used[:, :, None, :]
+        mean = (draws * used).sum(axis=(0, 1)) / used.sum(axis=(0, 1))
+        sampling = self._regression.variance(weights, self._residuals)
+        half, freedom = half_width([sampling, *posterior_variances(draws, self._used)], self.interval)
+        numbers = {"mean": mean, "low": mean - half, "high": mean + half, "df": freedom}
+        about = self.topics.loc[self.topics.index.repeat(len(labels))].reset_index()
+        values = {name: array.T.ravel() for name, array in numbers.items()} | dict(about.items())
+        # A metadata column may be called "mean" or "name".
+        labels = labels.rename(columns=lambda name: f"{name}_" if name in values else name)
+        labels = pd.concat([labels] * len(self.topics), ignore_index=True)
+        return pd.DataFrame({"topic": about["topic"]} | dict(labels.items()) | values)
+
+    @property
+    def notes(self) -> list[str]:
+        """What a reader of the estimates must know, a sentence each."""
+        return list(self._notes())
+
+    def _notes(self) -> Iterator[str]:
+        documents, (chains, draws) = counted(len(self.shares), "document"), self._used.shape[:2]
+        units = (
+            f"in {self.n_clusters:,} clusters by {self.cluster!r}" if self.cluster else "taken as independent"
+        )
+        yield (
+            f"The {100 * self.interval:g}% intervals cover the sampling of {documents}, {units}, and the "
+            f"posterior over {counted(chains * draws, 'draw')} from {counted(chains, 'chain')}."
+        )
+        if self.cluster is None and self._has_sources:
+            yield "Pieces of one source count as independent, so the intervals may be far too narrow."
+        if chains == 1 or chains * draws < FEW_DRAWS:
+            yield "So few chains or draws show only part of the posterior's uncertainty."
+        if self.missing:
+            gaps = ", ".join(f"{count:,} with no {name!r}" for name, count in self.missing.items())
+            yield f"Left out {counted(self._corpus_size - len(self.shares), 'document')}: {gaps}."
+        if len(lone := self.table["term"][self.table["low"].isna()].unique()):
+            unit = self.cluster or "document"
+            yield f"No interval for {listed(lone, 4)}: the estimate rests on a single {unit}."
+
+
+def _evenly_spread(values: pd.Series) -> np.ndarray:
+    """The positions of some of the sorted values, at about equal distances."""
+    distance = (values - values.iloc[0]) / (values.iloc[-1] - values.iloc[0]) if len(values) > 1 else [0.0]
+    return np.unique(np.searchsorted(distance, np.linspace(0, 1, MOST_POINTS)).clip(max=len(values) - 1))

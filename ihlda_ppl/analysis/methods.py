@@ -1,0 +1,170 @@
+"""The methods paragraph of a paper, written from what a run records."""
+
+import platform
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from importlib.metadata import version
+from typing import Any
+
+from ihlda_inference.warmup.heuristics import HEURISTICS
+from ihlda_models.errors import InputError
+from ihlda_ppl._util.text import counted, printable
+from ihlda_ppl._util.version import __version__
+from ihlda_ppl.analysis.command import repeat_command, spelt
+from ihlda_ppl.analysis.corpus_methods import and_joined, corpus_sentences
+from ihlda_ppl.diagnostics.diagnosis import diagnose
+from ihlda_ppl.diagnostics.mixing import least_ess
+from ihlda_ppl.results.pooled import RELIABLE
+from ihlda_ppl.results.result import Result
+from ihlda_ppl.saving.arguments import CUSTOM, describe
+
+CITATION = (
+    "Eshima, S. and Mochihashi, D. (2023). Scale-Invariant Infinite Hierarchical Topic Model. "
+    "Findings of ACL 2023."
+)
+_LIBRARIES = ("NumPy", "Numba", "JAX", "NumPyro", "arviz-stats")
+
+
+class Text(str):
+    """Shows as itself in a notebook, and not with quotes and escapes."""
+
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        printer.text(self)
+
+
+def methods(fit: Result) -> str:
+    """A methods paragraph, the citation, and the command that repeats the run or the reason that none can.
+
+    The paragraph covers the corpus and its preprocessing, the model and its priors, the sampler, the
+    diagnostics as they came out, and the versions that are installed.
+
+    >>> fit.methods()[:28]
+    'The corpus had 80 documents.'
+    """
+    arguments = describe(fit)
+    libraries = and_joined(
+        [f"Python {platform.python_version()}", *(f"{n} {version(n)}" for n in _LIBRARIES)]
+    )
+    sentences = [
+        *corpus_sentences(fit),
+        *_model(fit, arguments),
+        *_sampler(fit, arguments),
+        *_outcome(fit),
+        f"We used ihlda-ppl {__version__}, with {libraries}.",
+    ]
+    try:
+        repeat = f"This command repeats the run:\n{printable(repeat_command(fit))}"
+    except InputError as error:
+        repeat = f"{str(error)[0].upper()}{str(error)[1:]}."
+    return Text("\n\n".join([printable(" ".join(sentences)), CITATION, repeat]))
+
+
+def _model(fit: Result, arguments: dict[str, Any]) -> Iterator[str]:
+    spec = fit.spec
+    depth = (
+        "no limit on its depth"
+        if spec.depth is None
+        else f"at most {counted(spec.depth, 'level')}, the root's included,"
+    )
+    yield (
+        "We fitted ihLDA, the scale-invariant infinite hierarchical topic model "
+        f"(Eshima and Mochihashi, 2023), with {depth} and {_width(spec.width)}."
+    )
+    if spec.scaling != "cumulative":
+        yield {
+            "parent": "A topic's sticks were scaled by its parent's alone, and not by all its ancestors'.",
+            "none": "The sticks were not scaled, as in the plain tree-structured stick-breaking process.",
+        }[spec.scaling]
+    if spec.root == "unigram":
+        yield "The root's words were fixed at their frequencies in the corpus."
+    if arguments["model"]:
+        yield "The prior of the sticks was our own variant of the model."
+    defaults = replace(spec, priors={name: spec.prior(name) for name in spec.learned})
+    if priors := describe(replace(fit, spec=defaults))["priors"]:
+        laws = [f"{name} ~ {_prior(prior)}" for name, prior in priors.items()]
+        yield f"The priors were {and_joined(laws)}."
+    if fixed := [f"{name} = {_by_level(value)}" for name, value in arguments["fixed"].items()]:
+        yield f"We fixed {and_joined(fixed)}."
+
+
+def _width(width: int | Sequence[int | None] | None) -> str:
+    if not isinstance(width, Sequence):
+        return (
+            "no limit on a topic's children" if width is None else f"at most {width} children for each topic"
+        )
+    limits = [f"{'any number' if w is None else f'at most {w}'} at level {n}" for n, w in enumerate(width, 1)]
+    return f"these children for each topic: {', '.join(limits)}"
+
+
+def _by_level(value: Any) -> str:
+    return f"({', '.join(map(spelt, value))}) by level" if isinstance(value, list) else spelt(value)
+
+
+def _prior(prior: Any) -> str:
+    if isinstance(prior, list):
+        return f"({', '.join(map(_prior, prior))}) by level"
+    if prior["family"] == CUSTOM:
+        return "a distribution of our own"
+    names = {"concentration": "shape"} if "Gamma" in prior["family"] else {}
+    parameters = [
+        f"{names.get(name, name)} " * bool(names) + spelt(value)
+        for name, value in prior.items()
+        if name != "family"
+    ]
+    return f"{prior['family']}({', '.join(parameters)})"
+
+
+def _sampler(fit: Result, arguments: dict[str, Any]) -> Iterator[str]:
+    settings = fit.settings
+    tokens = {"gibbs": "collapsed Gibbs sampling", "slice": "slice sampling"}[settings.token_sampler]
+    sticks = "the No-U-Turn sampler" if settings.stick_sampler == "nuts" else "slice sampling"
+    moves = [move for move in arguments["moves"] if move not in HEURISTICS]
+    names = and_joined(["one of our own" if move == CUSTOM else move.replace("_", " ") for move in moves])
+    yield (
+        f"Each iteration updated the tokens' topics by {tokens}, and the sticks and hyperparameters "
+        f"by {sticks}" + (f", with further moves on the tree ({names})." if moves else ".")
+    )
+    start = "a clustering of the documents" if settings.init == "clusters" else "random topics"
+    thinning = f", one in every {settings.thin:,} iterations" * (settings.thin > 1)
+    yield (
+        f"We ran {counted(settings.chains, 'chain')} (seed {settings.seed}), each from {start}, for "
+        f"{counted(settings.warmup, 'warm-up iteration')} and {counted(fit.n_draws, 'draw')}{thinning}."
+    )
+    if fit.n_draws < settings.draws:
+        yield f"The run was stopped before the {settings.draws:,} draws that were planned."
+    if seeds := arguments.get("seed_words"):
+        lists = [f"{name} ({', '.join(words)})" for name, words in seeds.items()]
+        yield f"Seed words steered the start, and not the posterior: {and_joined(lists)}."
+
+
+def _outcome(fit: Result) -> Iterator[str]:
+    diagnosis, topics = diagnose(fit), fit.pooled().topics
+    yield {
+        "converged": "The chains met our criteria for convergence.",
+        "not converged": "The chains did not converge.",
+        "undetermined": "Convergence could not be established.",
+    }[diagnosis.verdict]
+    for what, summary, limits in (
+        ("the quantities that do not depend on topics' labels", diagnosis.summary, diagnosis.limits),
+        ("those of matched topics", diagnosis.topic_summary, diagnosis.topic_limits),
+    ):
+        if summary["r_hat"].notna().any():
+            yield (
+                f"Among {what}, the largest R-hat was {summary['r_hat'].max():.3f} (criterion: below "
+                f"{limits.r_hat:g}) and the smallest effective sample size {least_ess(summary).min():,.0f} "
+                f"(above {limits.ess:g})."
+            )
+    if diagnosis.divergences is not None:
+        yield f"{counted(diagnosis.divergences, 'iteration')} after warm-up had a divergent transition."
+    below, pooled = topics.iloc[1:], fit.pooled()
+    yield (
+        f"The tree has {counted(len(below), 'topic')} below the root, {(below['level'] == 2).sum():,} "
+        "of them at the top level. Estimates are posterior means over "
+        f"{counted(pooled.n_chains * pooled.n_draws, 'draw')}, with topics matched across draws."
+    )
+    if below["support"].notna().any():
+        recur = below["support"] >= RELIABLE
+        yield (
+            f"The estimated chance that an independent fit finds a topic again is at least {RELIABLE} for "
+            f"{recur.sum():,} of them, {recur[below['level'] == 2].sum():,} at the top level."
+        )

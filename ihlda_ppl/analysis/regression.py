@@ -1,0 +1,97 @@
+"""Least squares of many outcomes on one design, with errors that hold for few and unequal clusters.
+
+statsmodels' clustered errors (CR1, with clusters − 1 degrees of freedom) are too small there, and a covariate
+such as party is just that case. benchmarks/effects_calibration.py measures both.
+
+References:
+    Bell and McCaffrey (2002), "Bias reduction in standard errors for linear regression with multi-stage
+    samples", Survey Methodology 28: the CR2 variance.
+    Imbens and Kolesár (2016), "Robust standard errors in small samples: some practical advice", Review of
+    Economics and Statistics 98: its degrees of freedom.
+"""
+
+import numpy as np
+from scipy import linalg, sparse
+
+_FULL_LEVERAGE = 1 - 1e-9
+MOST_FROM_LONE_CLUSTERS = 0.1
+"""A cluster that has a coefficient to itself leaves no residual along it. A contrast with more than this part
+of its squared weights along such directions has no standard error."""
+
+
+class ClusteredRegression:
+    """Regressions on a design whose rows are independent between clusters.
+
+    With design = QR, all is kept in the coordinates of Q = `basis`, where the coefficients are Qᵀy.
+    """
+
+    def __init__(self, design: np.ndarray, clusters: np.ndarray) -> None:
+        self.basis, self._triangle = np.linalg.qr(design)
+        self._by_cluster = sparse.csr_array((np.ones(len(clusters)), (clusters, np.arange(len(clusters)))))
+        self._cluster_sums = self._by_cluster @ self.basis
+        self._adjusted, self._lone = _adjust_for_leverage(self.basis, clusters)
+
+    def residuals(self, outcomes: np.ndarray) -> np.ndarray:
+        return outcomes - self.basis @ (self.basis.T @ outcomes)
+
+    def weights(self, contrasts: np.ndarray) -> np.ndarray:
+        """Contrasts of the coefficients, one a row, as contrasts of Qᵀy."""
+        return linalg.solve_triangular(self._triangle, contrasts.T, trans="T").T
+
+    def variance(self, weights: np.ndarray, residuals: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The sampling variance of each of `weights` for each outcome, and its degrees of freedom."""
+        variance, freedom = np.full((2, len(weights), residuals.shape[1]), np.nan)
+        correlation = self._correlation(residuals)
+        for row, weight in enumerate(weights):
+            if np.sum((self._lone @ weight) ** 2) <= MOST_FROM_LONE_CLUSTERS * (weight @ weight):
+                influence = self._by_cluster.multiply(self._adjusted @ weight).tocsr()
+                variance[row] = ((influence @ residuals) ** 2).sum(axis=0)
+                freedom[row] = self._freedom(influence, np.array([1 - correlation, correlation]))
+        return variance, freedom
+
+    def _correlation(self, residuals: np.ndarray) -> np.ndarray:
+        """Between two documents of one cluster, for each outcome."""
+        sizes, squares = self._by_cluster.sum(axis=1), (residuals**2).sum(axis=0)
+        products = ((self._by_cluster @ residuals) ** 2).sum(axis=0) - squares
+        covariance = products / max(sizes @ (sizes - 1), 1)
+        return np.clip(covariance / np.maximum(squares / len(residuals), 1e-300), 0, 1)
+
+    def _freedom(self, influence: sparse.csr_array, parts: np.ndarray) -> np.ndarray:
+        """Satterthwaite's tr(M)² / tr(M²), where M is the covariance of the clusters' scores.
+
+        The outcome is taken to be noise plus a shift for each cluster, with variances in the ratio `parts`.
+        The scores are U(I − QQᵀ)y, for U = `influence`. With B = UQ, the clusters' sums F of Q, and the
+        diagonal D of U's row sums, noise gives M = UUᵀ − BBᵀ, and shifts give M = (D − BFᵀ)(D − BFᵀ)ᵀ. Each
+        is a diagonal plus LKLᵀ for L = [B, DF], so no matrix of clusters × clusters is formed.
+        """
+        sums, totals = self._cluster_sums, influence.sum(axis=1)
+        factors = np.hstack([influence @ self.basis, totals[:, None] * sums])
+        one, zero = np.eye(sums.shape[1]), np.zeros((sums.shape[1],) * 2)
+        cores = np.array(
+            [np.block([[-one, zero], [zero, zero]]), np.block([[sums.T @ sums, -one], [-one, zero]])]
+        )
+        plain = np.array([influence.power(2).sum(axis=1), totals**2])
+        low_rank = np.array([((factors @ core) * factors).sum(axis=1) for core in cores])
+        folded = cores @ (factors.T @ factors)
+        traces = (plain + low_rank).sum(axis=1)
+        products = (
+            plain @ (plain + low_rank).T + low_rank @ plain.T + np.einsum("aij,bji->ab", folded, folded)
+        )
+        with np.errstate(invalid="ignore", divide="ignore"):
+            freedom = (traces @ parts) ** 2 / np.einsum("ak,ab,bk->k", parts, products, parts)
+        return np.clip(np.nan_to_num(freedom, nan=1), 1, len(sums))
+
+
+def _adjust_for_leverage(basis: np.ndarray, clusters: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """(I − Q_g Q_gᵀ)^(−1/2) Q_g for each cluster g, and the directions in which a cluster stands alone."""
+    adjusted, lone = np.empty_like(basis), []
+    order = np.argsort(clusters, kind="stable")
+    sizes = np.bincount(clusters)[clusters[order]]
+    for size in np.unique(sizes):  # clusters of one size are decomposed at once
+        rows = order[sizes == size].reshape(-1, size)
+        left, singular, right = np.linalg.svd(basis[rows], full_matrices=False)
+        is_lone = singular**2 > _FULL_LEVERAGE
+        stretched = np.where(is_lone, 0, singular / np.sqrt(1 - np.minimum(singular**2, _FULL_LEVERAGE)))
+        adjusted[rows] = (left * stretched[:, None, :]) @ right
+        lone.append(right[is_lone])
+    return adjusted, np.concatenate(lone)

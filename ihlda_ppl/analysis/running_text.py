@@ -1,0 +1,58 @@
+"""A document's words in the text that they came from. A run keeps only the start of that text."""
+
+import unicodedata
+from collections.abc import Sequence
+from contextlib import suppress
+
+from ihlda_models.errors import InputError
+from ihlda_ppl.corpus import Corpus
+from ihlda_ppl.corpus.documents import Reading
+from ihlda_ppl.corpus.options import ReadOptions
+from ihlda_ppl.corpus.pieces import cut
+from ihlda_ppl.corpus.preprocessing import WordRules, tokenize
+from ihlda_ppl.corpus.readers import read_documents
+
+Segment = tuple[str, int | None]
+"""A stretch of text, with the number of the token that it is, if it is one."""
+
+
+def source_texts(corpus: Corpus, document: str) -> dict[str, str]:
+    """The text of a document, or of each of its pieces, by id; nothing if its file can no longer be read."""
+    size = corpus.preprocessing.get("split")
+    wanted = document.rpartition("#")[0] if size else document
+    if corpus.origin.get("source") is None or corpus.preprocessing.get("input") != "text":
+        return {}
+    known = vars(ReadOptions())
+    options = {
+        name: value for name, value in corpus.origin["options"].items() if name in known and value is not None
+    }
+    with suppress(InputError, OSError):
+        for position, read in enumerate(
+            read_documents(corpus.origin["source"], Reading(ReadOptions(**options)))
+        ):
+            if (str(position) if read.id is None else read.id) == wanted and isinstance(read.content, str):
+                pieces = enumerate(map(str, cut(read.content, size)), 1)
+                return {f"{wanted}#{number}" if size else wanted: piece for number, piece in pieces}
+    return {}
+
+
+def locate(corpus: Corpus, words: Sequence[str], text: str) -> list[Segment] | None:
+    """Cuts `text` into the model's words and what lies between; None unless it has them all, in order."""
+    rules = WordRules.from_record(corpus.preprocessing)
+    text = unicodedata.normalize("NFKC", text).replace("’", "'").replace("\N{SOFT HYPHEN}", "")
+    tokens = list((corpus.tokenizer or tokenize)(text))
+    segments: list[Segment] = []
+    searched = shown = number = 0
+    previous: tuple[str | None, int] = (None, 0)  # the last token's word and start, unless it has been used
+    for token in tokens:
+        start = text.find(token, searched)
+        if start < 0 or number == len(words):
+            continue
+        word, searched = rules.word(token), start + len(token)
+        is_phrase = f"{previous[0]}_{word}" == words[number]
+        if is_phrase or word == words[number]:
+            start = previous[1] if is_phrase else start
+            segments += [(text[shown:start], None), (text[start:searched], number)]
+            word, shown, number = None, searched, number + 1
+        previous = (word, start)
+    return [*segments, (text[shown:], None)] if number == len(words) else None

@@ -1,0 +1,191 @@
+"""`effects`, and the `Effects` that it returns: estimates that can be printed and plotted."""
+
+from __future__ import annotations
+
+import math
+import textwrap
+from collections.abc import Sequence
+from html import escape
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from ihlda_models.errors import InputError
+from ihlda_ppl._util.text import listed, printable, word_separator
+from ihlda_ppl.analysis.effects import AUTO, Estimates
+from ihlda_ppl.analysis.formulas import SPLINES
+from ihlda_ppl.analysis.labelled import LONGEST_NAME
+from ihlda_ppl.analysis.shares import kinds_in_words
+from ihlda_ppl.results.merging import cut_if_asked
+from ihlda_ppl.results.pooled import RELIABLE
+from ihlda_ppl.results.result import Result
+from ihlda_ppl.views.words import top_words
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+MARK = "†"
+_WORDS = 4
+
+
+class Effects(Estimates):
+    """What `Fit.effects` finds. Its tables hold shares, which are printed and plotted as percents."""
+
+    words: pd.DataFrame
+    """The distinctive words of each topic."""
+
+    def plot(
+        self,
+        column: str | None = None,
+        by: str | None = None,
+        topics: str | Sequence[str] | None = None,
+        reference: Any = None,
+        figure: Figure | None = None,
+    ) -> Figure:
+        """Draws `contrasts` for a column of categories, or `predict` with bands for numbers and dates.
+
+        Args:
+            column: A column of the formula. Default: the first.
+            by: A second one, with categories. Each gets its own curve, or its own contrasts.
+            topics: The ids of the topics to draw. Default: all.
+            reference: The category that the others are compared with.
+            figure: An empty figure to resize and draw on. Default: a new one from pyplot.
+        """
+        from ihlda_ppl.views.effect_plots import MOST_TOPICS, draw_effects
+
+        column = self.design.data.columns[0] if column is None else column
+        chosen = (
+            [topics] if isinstance(topics, str) else list(self.topics.index if topics is None else topics)
+        )
+        if not chosen or not set(chosen) <= set(self.topics.index):
+            raise InputError(
+                f"topics must be among {listed(self.topics.index)}, at this level; got {topics!r}"
+            )
+        if len(chosen) > MOST_TOPICS:
+            raise InputError(f"a figure holds {MOST_TOPICS} topics, not {len(chosen):,}; set topics or level")
+        titles = {topic: (self._heading(topic), self._words(topic)) for topic in chosen}
+        return draw_effects(self, column, by, reference, titles, self._captions(chosen), figure)
+
+    def _heading(self, topic: str) -> str:
+        name, support = self.topics.loc[topic, ["name", "support"]]
+        heading = topic if pd.isna(name) else f"{topic} {printable(name, LONGEST_NAME)}"
+        return heading + (f" {MARK}{support:.2f}" if support < RELIABLE else "")
+
+    def _words(self, topic: str) -> str:
+        words = [printable(word, LONGEST_NAME) for word in self.words.loc[topic]]
+        return word_separator(words).join(words)
+
+    def _captions(self, chosen: Sequence[str]) -> list[str]:
+        topics = self.topics.loc[chosen]
+        captions = [kinds_in_words(topics["share_of"].to_dict()), *self.notes]
+        if (topics["support"] < RELIABLE).any():
+            captions.append(f"{MARK} Support below {RELIABLE}: another fit may not find this topic.")
+        if (topics["found"] < 1).any():
+            captions.append(
+                "A topic's estimates use only the draws that have it."
+                if self.only_found
+                else "A draw that lacks a topic gives it a share of 0."
+            )
+        return [printable(caption) for caption in captions]
+
+    def _reading(self) -> tuple[str, dict[str, pd.DataFrame], list[str]]:
+        """A title, each topic's terms that can be read one by one, and the captions."""
+        terms = self.table["term"]
+        is_curve = terms.str.contains(rf"\b(?:{'|'.join(SPLINES)})\(")
+        shown = self.table[~is_curve & (terms != "Intercept")]
+        if shown.empty:
+            shown, is_curve = self.table, is_curve & False
+        cells = pd.DataFrame(
+            {
+                "term": shown["term"].map(self._term_in_words),
+                "points": shown["mean"].map(_points),
+                "interval": [
+                    "none" if math.isnan(low) else f"{_points(low)} to {_points(high)}"
+                    for low, high in zip(shown["low"], shown["high"], strict=True)
+                ],
+            }
+        )
+        groups = {
+            f"{self._heading(t)}: {self._words(t)}": rows
+            for t, rows in cells.groupby(shown["topic"], sort=False)
+        }
+        captions = ["The terms of a curve are best read from its plot, and are left out here."] * bool(
+            is_curve.any()
+        )
+        title = f"Effects on the documents' shares, in percentage points: {printable(self.formula)}"
+        return title, groups, captions + self._captions(list(self.topics.index))
+
+    def _term_in_words(self, term: str) -> str:
+        """party[T.Whig] becomes "party: Whig − Democratic"."""
+        for factor, coding in self.design.spec.factor_contrasts.items():
+            levels = {f"{factor}[T.{level}]": level for level in coding.levels}
+            if term in levels:
+                reference = [level for name, level in levels.items() if name not in self.design.matrix]
+                variable = min(
+                    self.design.spec.factor_variables[factor] & set(self.design.data), default=factor
+                )
+                return printable(f"{variable}: {levels[term]} − {reference[0]}")
+        return printable(term)
+
+    def __str__(self) -> str:
+        title, groups, captions = self._reading()
+        cells = pd.concat(groups.values())
+        term, points = (cells[column].str.len().max() for column in ("term", "points"))
+        lines = [title]
+        for heading, rows in groups.items():
+            lines += ["", heading]
+            lines += [
+                f"  {row.term:<{term}}  {row.points:>{points}}  ({row.interval})" for row in rows.itertuples()
+            ]
+        return "\n".join([*lines, "", textwrap.fill(" ".join(captions), 100)])
+
+    __repr__ = __str__
+
+    def _repr_html_(self) -> str:
+        title, groups, captions = self._reading()
+        table = pd.concat(
+            {heading: rows.set_index("term") for heading, rows in groups.items()}, names=["topic"]
+        )
+        return (
+            f'<div class="tex2jax_ignore mathjax_ignore"><b>{escape(title)}</b>{table.to_html()}'
+            f'<div style="opacity:.7">{escape(" ".join(captions))}</div></div>'
+        )
+
+
+def _points(share: float) -> str:
+    """Two decimals, or two digits of a slope that is smaller."""
+    return f"{100 * share:+.2f}" if abs(share) >= 1e-3 else f"{100 * share:+.2g}"
+
+
+def effects(
+    fit: Result,
+    formula: str,
+    level: int | None = None,
+    interval: float = 0.9,
+    cluster: str | None = AUTO,
+    *,
+    min_tokens: int | None = None,
+    only_found: bool = False,
+) -> Effects:
+    """Regresses the documents' shares of topics on their metadata, with intervals.
+
+    The intervals cover both the posterior and the sampling of documents. The metadata did not enter the fit,
+    so effects are shrunk toward zero, and they are associations, not causes. docs/effects.md has the method
+    and its references.
+
+    Args:
+        formula: Columns and their transforms, such as `"party + bs(year, df=5)"` or `"party * date"`. Text
+            is a category, and a date is a number of years. A formula cannot call other code.
+        level, min_tokens: Merge topics first, as in `cut`. `level=2` compares whole top branches.
+        interval: The intervals' probability.
+        cluster: The column whose groups are independent, such as the speaker. `"auto"` takes `source` if
+            there is such a column, and `None` counts every document as independent.
+        only_found: Estimate each topic from the draws that have it. By default the others count, with a
+            share of 0, as they do in `pooled().doc_topic`.
+
+    >>> fit.effects("label", level=2).table.loc[:1, ["topic", "term"]].values.tolist()
+    [['root', 'Intercept'], ['root', 'label[T.sport]']]
+    """
+    result = Effects(fit, formula, level, min_tokens, interval, cluster, only_found)
+    result.words = top_words(cut_if_asked(fit.pooled(), level, min_tokens), _WORDS, "distinctive")
+    return result
