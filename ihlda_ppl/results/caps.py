@@ -7,11 +7,11 @@ the work of several topics.
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
 from ihlda_models.spec import ModelSpec
 from ihlda_ppl._util.text import listed
 from ihlda_ppl.corpus import Corpus
+from ihlda_ppl.corpus.tokens import select_tokens
 from ihlda_ppl.sizing.axes import leading_axes
 from ihlda_ppl.sizing.counts import sampled, trimmed
 
@@ -50,9 +50,8 @@ def truncation_notes(
 
 
 def _is_mixed(corpus: Corpus, is_own: np.ndarray, margin: float) -> bool:
-    tokens, rng = np.flatnonzero(is_own), np.random.default_rng(0)
-    cells = np.searchsorted(corpus.offsets, tokens, side="right") - 1, corpus.words[tokens]
-    counts = trimmed(sampled(sparse.csr_array((np.ones(len(tokens), int), cells)), MOST_DOCUMENTS, rng))
+    rng = np.random.default_rng(0)
+    counts = trimmed(sampled(*select_tokens(corpus.words, corpus.offsets, is_own), MOST_DOCUMENTS, rng))
     if counts.shape[0] < FEWEST_DOCUMENTS:
         return False
     _, (strength,), chance = leading_axes(counts, 1, rng)

@@ -1,20 +1,25 @@
-"""Smaller and shuffled copies of a table of counts, documents × words."""
+"""Tables of counts, documents × words: sampled from a corpus, trimmed and shuffled."""
 
 import numpy as np
 from scipy import sparse
+
+from ihlda_ppl.corpus.tokens import Offsets, Words
 
 MOST_TOKENS_OF_A_DOCUMENT = 300
 FEWEST_DOCUMENTS_OF_A_WORD = 3
 
 
-def sampled(counts: sparse.csr_array, most_documents: int, rng: np.random.Generator) -> sparse.csr_array:
-    """A random sample of the documents, with long ones thinned so that no few of them outweigh the rest."""
-    usable = np.flatnonzero(counts.sum(axis=1) > 1)
-    sample = counts[np.sort(rng.permutation(usable)[:most_documents])]
-    kept = np.minimum(MOST_TOKENS_OF_A_DOCUMENT / sample.sum(axis=1), 1)
-    sample.data = rng.binomial(sample.data, np.repeat(kept, np.diff(sample.indptr)))
-    sample.eliminate_zeros()
-    return sample
+def sampled(
+    words: Words, offsets: Offsets, most_documents: int, rng: np.random.Generator
+) -> sparse.csr_array:
+    """The counts of a random sample of documents. Long ones are thinned, lest they outweigh the rest."""
+    documents = np.sort(rng.permutation(np.flatnonzero(np.diff(offsets) > 1))[:most_documents])
+    if not len(documents):
+        return sparse.csr_array((0, 0), dtype=int)
+    texts = [words[offsets[document] : offsets[document + 1]] for document in documents]
+    texts = [rng.choice(text, min(len(text), MOST_TOKENS_OF_A_DOCUMENT), replace=False) for text in texts]
+    rows = np.repeat(np.arange(len(texts)), [len(text) for text in texts])
+    return sparse.csr_array((np.ones(len(rows), int), (rows, np.concatenate(texts))))
 
 
 def trimmed(counts: sparse.csr_array) -> sparse.csr_array:
