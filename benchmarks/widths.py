@@ -30,7 +30,7 @@ SETTINGS: dict[str, dict[str, list[Any]]] = {
 }
 SIMULATED = {"alpha": 3, "gamma": 3, "a": 10, "b": 0.3, "theta": 50, "discount": 0.2}
 VISIBLE_BRANCH = 0.05
-SHORT_RUN: dict[str, Any] = {"chains": 1, "warmup": 200, "draws": 1, "progress": False}
+SHORT_RUN: dict[str, Any] = {"chains": 1, "warmup": 100, "draws": 1, "progress": False}
 
 Row = dict[str, object]
 

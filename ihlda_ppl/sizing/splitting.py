@@ -47,17 +47,23 @@ def distinctness(counts: sparse.csr_array, groups: np.ndarray, k: int) -> float:
     It is half the triangular discrimination, ½ Σ_w (p_w − q_w)² / (p_w + q_w), which does not depend on the
     groups' sizes. The sampling variances of p_w and q_w are taken off the numerator.
     """
-    members = sparse.csr_array((np.ones(len(groups)), (groups, np.arange(len(groups)))), (k, len(groups)))
-    totals = (members @ counts).toarray()
-    sizes = totals.sum(axis=1, keepdims=True)
-    if not sizes.all():
+    if np.bincount(groups, minlength=k).min() < 2:
         return 0.0
-    p, variance = totals / sizes, (members @ counts.power(2)).toarray() / sizes**2
+    p, variance = zip(*(_frequencies(counts[groups == group]) for group in range(k)), strict=True)
     closest = min(
         np.sum(((p[i] - p[j]) ** 2 - variance[i] - variance[j]) / (p[i] + p[j] + 1e-300))
         for i, j in combinations(range(k), 2)
     )
     return max(float(closest) / 2, 0.0)
+
+
+def _frequencies(counts: sparse.csr_array) -> tuple[np.ndarray, np.ndarray]:
+    """Each word's share p of the tokens, and its sampling variance with the document as the unit."""
+    lengths, n = counts.sum(axis=1), counts.shape[0]
+    p = counts.sum(axis=0) / lengths.sum()
+    # Σ_d (count − length · p)², multiplied out so that the table stays sparse.
+    squares = counts.power(2).sum(axis=0) - 2 * p * (lengths @ counts) + p**2 * (lengths @ lengths)
+    return p, squares / lengths.sum() ** 2 * n / (n - 1)
 
 
 def _k_means(points: np.ndarray, k: int, rng: np.random.Generator) -> np.ndarray:

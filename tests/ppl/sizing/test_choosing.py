@@ -98,8 +98,7 @@ def test_distinctness_is_the_share_of_unshared_tokens_whatever_the_sizes(sizes):
     words = np.array([[0.35, 0.35, 0.3, 0], [0.35, 0.35, 0, 0.3]])
     counts = sparse.csr_array(rng.multinomial(50, words[groups]))
     error = 0.5 * np.sqrt(0.3 * 0.7 / 50 * np.sum(1 / np.array(sizes)))
-    bias = 0.5 / min(sizes)  # the variance is taken as Σ x², which includes each document's mean
-    assert distinctness(counts, groups, 2) == pytest.approx(0.3, abs=3 * error + bias)
+    assert distinctness(counts, groups, 2) == pytest.approx(0.3, abs=3 * error)
 
 
 def test_the_plot_shows_the_table(small_corpus):
