@@ -93,9 +93,9 @@ def _notes(levels: dict[int, Level]) -> list[str]:
             )
             break
         if not level.stands_out:
-            reason = "the default" if level.width == USUAL_WIDTH else "the most that the documents support"
+            reason = "" if level.width == USUAL_WIDTH else ", lowered to suit the documents and max_width"
             notes.append(
-                f"No width stands out at level {number}, so {level.width} is used, which is {reason}. "
+                f"No width stands out at level {number}, so {level.width} is used: the default{reason}. "
                 "Change it freely for coarser or finer topics."
             )
         elif (drop := level.drop[level.width - 2]) < CONVINCING_DROP:
