@@ -7,7 +7,7 @@ from typing import Any, TypeVar, cast
 import numba
 from numba.extending import is_jitted, register_jitable
 
-from ihlda_inference.jit.fingerprint import PACKAGE_FOLDER
+from ihlda_inference.jit.fingerprint import PACKAGE_FOLDER, fingerprint
 from ihlda_inference.jit.numba_internals import ENTRY_OPTIONS, counting_references, keep_on_disk
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -16,8 +16,9 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 def compiled(function: Function) -> Function:
     """An entry point: called from Python, cached on disk, and free of the GIL so that chains share cores."""
     dispatcher = numba.njit(nogil=True, error_model="numpy", **ENTRY_OPTIONS)(function)
-    if is_jitted(dispatcher) and Path(function.__code__.co_filename).is_relative_to(PACKAGE_FOLDER):
-        keep_on_disk(dispatcher)
+    file = Path(function.__code__.co_filename)
+    if is_jitted(dispatcher) and file.is_relative_to(PACKAGE_FOLDER) and file.is_file():
+        keep_on_disk(dispatcher, fingerprint(file, PACKAGE_FOLDER))
     return cast(Function, dispatcher)
 
 

@@ -6,12 +6,13 @@ Numba's own cache looks at one file, so it would run stale code after a change t
 import ast
 import hashlib
 from functools import cache
+from importlib.util import resolve_name
 from pathlib import Path
 
 PACKAGE_FOLDER = Path(__file__).parents[1]
 
 
-def fingerprint(file: Path, package: Path = PACKAGE_FOLDER) -> str:
+def fingerprint(file: Path, package: Path) -> str:
     """Covers the file and every module of the package that it imports, directly or not."""
     digests: dict[Path, bytes] = {}
     pending = [file]
@@ -32,10 +33,12 @@ def _read(file: Path, package: Path) -> tuple[bytes, list[Path]]:
             case ast.Import():
                 names += [alias.name for alias in node.names]
             case ast.ImportFrom():  # what follows `import` may be a module itself
-                names += [str(node.module), *(f"{node.module}.{alias.name}" for alias in node.names)]
-            case ast.Module() | ast.ClassDef() | ast.FunctionDef() | ast.If() | ast.Try() | ast.With():
+                here = ".".join(file.parent.relative_to(package.parent).parts)
+                module = resolve_name("." * node.level + (node.module or ""), here)
+                names += [module, *(f"{module}.{alias.name}" for alias in node.names)]
+            case ast.Module() | ast.ClassDef() | ast.FunctionDef():
                 node.body = [statement for statement in node.body if not _is_docstring(statement)]
-                pending += [child for child in ast.iter_child_nodes(node) if isinstance(child, ast.stmt)]
+        pending += [child for child in ast.iter_child_nodes(node) if not isinstance(child, ast.expr)]
     stems = [package.parent.joinpath(*name.split(".")) for name in names if name.startswith(package.name)]
     files = [path for stem in stems for path in (stem.with_suffix(".py"), stem / "__init__.py")]
     return hashlib.sha256(ast.dump(tree).encode()).digest(), [path for path in files if path.is_file()]

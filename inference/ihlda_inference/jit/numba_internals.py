@@ -1,18 +1,18 @@
 """Every use of a name that Numba does not promise to keep. A test exercises each."""
 
+import hashlib
 import sys
-from collections.abc import Callable
 from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
 from llvmlite import ir
+from numba import __version__ as numba_version
 from numba import types
 from numba.core import caching, cgutils
+from numba.core.compiler import CompileResult
 from numba.extending import intrinsic
 
 from ihlda_inference.jit.cache import cache_folder
-from ihlda_inference.jit.fingerprint import fingerprint
 
 
 def counting_references(wanted: bool) -> dict[str, Any]:
@@ -20,37 +20,48 @@ def counting_references(wanted: bool) -> dict[str, Any]:
     return {"_nrt": wanted}
 
 
-ENTRY_OPTIONS = {"no_cfunc_wrapper": True} | counting_references(True)
+ENTRY_OPTIONS: dict[str, Any] = {"no_cfunc_wrapper": True} | counting_references(True)
 
 
-class _Cache(caching.FunctionCache):
-    """Files are named for the code's fingerprint. One that cannot be read or written costs a compilation."""
+class _Cache(caching.NullCache):
+    """Compiled code on disk. A file that cannot be read or written costs a compilation, and nothing more.
 
-    def __init__(self, function: Callable[..., Any]) -> None:
-        self._name, self._py_func, self._enabled = repr(function), function, True
-        self._impl = caching.CompileResultCacheImpl.__new__(caching.CompileResultCacheImpl)
-        code = fingerprint(Path(function.__code__.co_filename))
-        self._cache_path = str(cache_folder() / "numba" / code)
-        name = f"{function.__qualname__}.{sys.implementation.cache_tag}"
-        self._cache_file = caching.IndexDataCacheFile(self._cache_path, name, code)
+    Each signature has an index file of its own. In one shared index, a write that failed or raced another
+    could leave a signature pointing at the code of a different one.
+    """
+
+    def __init__(self, name: str, fingerprint: str) -> None:
+        self._name, self._fingerprint = name, fingerprint
+        self._folder = cache_folder() / "numba" / fingerprint
+
+    @property
+    def cache_path(self) -> str:
+        return str(self._folder)
+
+    def _entry(self, signature: Any, codegen: Any) -> tuple[Any, Any]:
+        key = signature, codegen.magic_tuple()  # the second names the processor
+        digest = hashlib.sha256(repr((key, numba_version, sys.version)).encode()).hexdigest()[:16]
+        return caching.IndexDataCacheFile(self.cache_path, f"{self._name}.{digest}", self._fingerprint), key
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        try:
-            return super().load_overload(signature, context)
-        except Exception:  # unpickling a damaged file can raise anything
-            with suppress(OSError):
-                self.flush()
-            return None
+        context.refresh()
+        file, key = self._entry(signature, context.codegen())
+        with suppress(Exception):  # unpickling a damaged file can raise anything
+            if (saved := file.load(key)) is not None:
+                return CompileResult._rebuild(context, *saved)
+        return None
 
     def save_overload(self, signature: Any, result: Any) -> None:
         if not result.library.has_dynamic_globals:  # those are addresses in this process
-            with suppress(Exception):
-                Path(self._cache_path).mkdir(parents=True, exist_ok=True)
-                self._cache_file.save(self._index_key(signature, result.codegen), self._impl.reduce(result))
+            file, key = self._entry(signature, result.codegen)
+            with suppress(OSError):
+                self._folder.mkdir(parents=True, exist_ok=True)
+                file.flush()  # it may be damaged
+                file.save(key, result._reduce())
 
 
-def keep_on_disk(dispatcher: Any) -> None:
-    dispatcher._cache = _Cache(dispatcher.py_func)
+def keep_on_disk(dispatcher: Any, fingerprint: str) -> None:
+    dispatcher._cache = _Cache(dispatcher.py_func.__qualname__, fingerprint)
 
 
 @intrinsic

@@ -1,0 +1,112 @@
+"""Each private name of Numba's still does its job, and no state of the cache's folder runs the wrong code."""
+
+import errno
+import os
+import sys
+from importlib import import_module
+
+import numpy as np
+import pytest
+from numba.core.errors import TypingError
+
+from ihlda_inference.jit import compiling
+from ihlda_inference.jit.compiling import allocating, compiled, routine
+from ihlda_inference.jit.fingerprint import _read
+from ihlda_inference.jit.prefetching import prefetch
+
+CALLER = """
+from ihlda_inference.jit.compiling import compiled
+from toy.inner import factor
+
+@compiled
+def scale(x):
+    return factor() * x
+"""
+CALLEE = "from ihlda_inference.jit.compiling import routine\n@routine\ndef factor():\n    return {}\n"
+
+
+@pytest.fixture
+def cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("IHLDA_CACHE_DIR", str(tmp_path / "cache"))
+    return tmp_path / "cache"
+
+
+@pytest.fixture
+def load(tmp_path, cache, monkeypatch):
+    """Imports the function as a new process would, with its callee behind a package's `__init__`."""
+    package = tmp_path / "toy"
+    (package / "inner").mkdir(parents=True)
+    (package / "caller.py").write_text(CALLER)
+    (package / "inner/__init__.py").write_text("from toy.inner.callee import factor")
+    monkeypatch.setattr(compiling, "PACKAGE_FOLDER", package)
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+    monkeypatch.syspath_prepend(tmp_path)
+
+    def forget():
+        _read.cache_clear()
+        for name in [name for name in sys.modules if name.partition(".")[0] == "toy"]:
+            del sys.modules[name]
+
+    def load(factor):
+        forget()
+        (package / "inner/callee.py").write_text(CALLEE.format(factor))
+        return import_module("toy.caller").scale
+
+    yield load
+    forget()
+
+
+def result_and_hits(function, x=5):
+    return function(x), sum(function.stats.cache_hits.values())
+
+
+def test_code_is_kept_until_a_callee_changes(load):
+    assert [result_and_hits(load(factor)) for factor in (2, 2, 3)] == [(10, 0), (10, 1), (15, 0)]
+
+
+@pytest.mark.parametrize("suffix", ["nbi", "nbc"])
+def test_an_emptied_file_compiles_again_and_is_mended(load, cache, suffix):
+    load(2)(5)
+    (file,) = cache.rglob(f"*.{suffix}")
+    file.write_bytes(b"")
+    assert [result_and_hits(load(2)) for _ in range(2)] == [(10, 0), (10, 1)]
+
+
+@pytest.mark.parametrize("code", [errno.ENOSPC, errno.EROFS], ids=["full", "read-only"])
+def test_a_folder_that_refuses_writes_runs_current_code(load, monkeypatch, code):
+    def refuse(*arguments, **options):
+        raise OSError(code, os.strerror(code))
+
+    load(2)(5)
+    monkeypatch.setattr(os, "replace", refuse)
+    if code == errno.EROFS:
+        monkeypatch.setattr(os, "mkdir", refuse)
+    assert [result_and_hits(load(factor)) for factor in (3, 3, 2)] == [(15, 0), (15, 0), (10, 1)]
+
+
+def test_a_file_in_place_of_the_folder_is_no_obstacle(load, cache):
+    cache.write_text("")
+    assert result_and_hits(load(2)) == (10, 0)
+
+
+def test_each_signature_gets_its_own_code(load):
+    first = load(2)
+    first(5), first(0.25)
+    second = load(2)
+    assert (second(0.25), *result_and_hits(second)) == (0.5, 10, 2)
+
+
+def test_only_an_allocating_helper_makes_arrays():
+    def caller_of(decorator):
+        helper = decorator(lambda: np.ones(2))
+        return compiled(lambda: helper()[1])
+
+    assert caller_of(allocating)() == 1
+    with pytest.raises(TypingError, match="array"):
+        caller_of(routine)()
+
+
+def test_a_prefetch_is_one_instruction_and_safe_at_any_index():
+    function = compiled(lambda array: prefetch(array, 10**12))
+    function(np.zeros(1))
+    assert "llvm.prefetch" in function.inspect_llvm(function.signatures[0])
