@@ -17,9 +17,12 @@ class ModelFlags:
     scaling: str = flag("cumulative", "cumulative, parent, or none for the plain TSSB.")
     root: str = flag("learned", "The root's words: learned or unigram.")
     fixed: list[str] | None = flag(  # noqa: RUF009
-        None, "Fix a hyperparameter, as in alpha=2 or theta=100,50,10. Repeatable."
+        None,
+        "Fix a hyperparameter or the stop probability, as in a=20, nu=0.4 or theta=100,50,10. Repeatable.",
     )
-    priors: list[str] | None = flag(None, "Change a prior, as in 'gamma=Gamma(2,1)'. Repeatable.")  # noqa: RUF009
+    priors: list[str] | None = flag(  # noqa: RUF009
+        None, "Change a prior, as in 'gamma=Gamma(2,1)' or, by level, 'nu=Beta(40,60),Beta(3,7)'. Repeatable."
+    )
 
     def keywords(self) -> dict[str, Any]:
         """For `fit`, `simulate` or `check`."""
@@ -50,23 +53,37 @@ def _limit(name: str, text: str) -> int | None:
 def _fixed_value(text: str) -> tuple[str, float | list[float]]:
     name, _, values = text.partition("=")
     try:
-        numbers = [float(value) for value in values.split(",")]
+        numbers = [float(value) for value in values.strip("()[] ").split(",")]
     except ValueError:
         raise InputError(f"--fixed takes a name and a number, as in alpha=2; got {text!r}") from None
     return name.strip(), numbers[0] if len(numbers) == 1 else numbers
 
 
 def _prior(text: str) -> tuple[str, Any]:
+    import numpyro.distributions as dist
+
     from ihlda_ppl.saving.arguments import SAVED_FAMILIES
 
-    match = re.fullmatch(r"(\w+)=(\w+)\((.*)\)", text.replace(" ", ""))
-    if not match or match[2] not in SAVED_FAMILIES:
-        raise InputError(
-            f"--priors takes, for example, 'gamma=Gamma(2,1)', "
-            f"with one of {', '.join(SAVED_FAMILIES)}; got {text!r}"
-        )
+    def beta_proportion(mean: float, strength: float, validate_args: bool) -> dist.Beta:
+        return dist.Beta(mean * strength, (1 - mean) * strength, validate_args=validate_args)
+
+    families = SAVED_FAMILIES | {"BetaProportion": beta_proportion}
+    name, _, listed = text.replace(" ", "").partition("=")
+    matches = [re.fullmatch(r"(\w+)\((.*)\)", each) for each in re.split(r"(?<=\)),", listed.strip("[]"))]
+    priors = []
+    for match in matches:
+        if not match or match[1] not in families:
+            raise InputError(
+                f"--priors takes, for example, 'gamma=Gamma(2,1)', "
+                f"with one of {', '.join(families)}; got {text!r}"
+            )
+        priors.append(_distribution(families[match[1]], match[1], match[2]))
+    return name, priors[0] if len(priors) == 1 else priors
+
+
+def _distribution(family: Any, name: str, parameters: str) -> Any:
     with suppress(TypeError, ValueError):
-        parameters = [float(value) for value in match[3].split(",")]
-        if all(map(math.isfinite, parameters)):
-            return match[1], SAVED_FAMILIES[match[2]](*parameters, validate_args=True)
-    raise InputError(f"--priors: ({match[3]}) are not valid parameters of {match[2]}")
+        numbers = [float(value) for value in parameters.split(",")]
+        if all(map(math.isfinite, numbers)):
+            return family(*numbers, validate_args=True)
+    raise InputError(f"--priors: ({parameters}) are not valid parameters of {name}")

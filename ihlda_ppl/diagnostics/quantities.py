@@ -67,5 +67,5 @@ def _may_be_constant(spec: ModelSpec, variable: str, value: float) -> bool:
     if variable == "branch_weights":
         return value == 0 or spec.width_below(1) == 1
     if variable in ("root_nu", "level_mass"):
-        return spec.depth == 1
+        return spec.depth == 1 or "nu" in spec.fixed
     return variable in (*COUNTS, "log_predictive")

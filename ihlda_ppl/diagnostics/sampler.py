@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
+from ihlda_inference.steps import ACCEPTED, PROPOSED, RATE, counted_moves
 from ihlda_ppl.results.result import Result
 from ihlda_ppl.sampling.history import group
 
@@ -14,15 +15,23 @@ if TYPE_CHECKING:
 
 
 def acceptance_rates(trace: xr.DataTree, n_chains: int) -> pd.DataFrame:
-    """[step, chain] The mean over the draws. A move that was not due in one repeats its last rate."""
-    steps = {
-        "nuts" if name == "acceptance_rate" else str(name).removeprefix("accept_"): values
-        for name, values in trace["sample_stats"].data_vars.items()
-        if name == "acceptance_rate" or str(name).startswith("accept_")
+    """[step, chain] A move's acceptances over its proposals, NaN if it made none; NUTS's mean rate.
+
+    Where some draws have a rate but no counts, as in a run of format 1, it is the mean of the rates.
+    """
+    stats = {str(name): values for name, values in trace["sample_stats"].data_vars.items()}
+    rates = {
+        "nuts" if name == "acceptance_rate" else name.removeprefix(RATE): values.mean("draw")
+        for name, values in stats.items()
+        if name == "acceptance_rate" or name.startswith(RATE)
     }
+    for move in counted_moves(stats):
+        accepted, proposed = (stats[count + move].sum("draw") for count in (ACCEPTED, PROPOSED))
+        uncounted = (stats[PROPOSED + move].isnull() & stats[RATE + move].notnull()).any("draw")
+        rates[move] = rates[move].where(uncounted, accepted / proposed.where(proposed > 0))
     return pd.DataFrame(
-        [pd.DataFrame(values.to_numpy()).mean(axis=1).to_numpy() for values in steps.values()],
-        pd.Index(list(steps), name="step", dtype=str),
+        [values.to_numpy() for values in rates.values()],
+        pd.Index(list(rates), name="step", dtype=str),
         pd.RangeIndex(n_chains, name="chain"),
         float,
     )

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from ihlda_inference.kernel import ChainState
 from ihlda_inference.state.records import NodeLimitReached
 from ihlda_inference.state.storage import adopt
+from ihlda_inference.steps import ACCEPTED, PROPOSED, RATE, counted_moves, with_rates
 from ihlda_ppl.sampling.history import History, concatenate, record_draw
 from ihlda_ppl.sampling.recipe import Recipe
 
@@ -46,11 +47,15 @@ def run_stretch(recipe: Recipe, index: int, state: ChainState | None, seconds: f
 
 
 def _pool_statistics(before: ChainState, after: ChainState, pooled: int) -> ChainState:
-    """Averages the statistics over a draw's iterations, so that thinning hides no divergence."""
+    """Over a draw's iterations the moves' counts add up, and all else is averaged: no divergence is lost."""
     if not pooled:
         return after
-    means = {
+    stats = {
         name: (pooled * before.stats.get(name, value) + value) / (pooled + 1)
         for name, value in after.stats.items()
     }
-    return after._replace(stats=means)
+    for move in counted_moves(after.stats):
+        for name in (PROPOSED + move, ACCEPTED + move):
+            stats[name] = before.stats.get(name, 0) + after.stats[name]
+        stats[RATE + move] = after.stats[RATE + move]
+    return after._replace(stats=with_rates(stats))

@@ -20,7 +20,11 @@ SAVED_FAMILIES = {
 CUSTOM = "custom"
 
 
-def _describe_prior(prior: dist.Distribution) -> dict[str, Any]:
+def describe_prior(prior: dist.Distribution | tuple[dist.Distribution, ...]) -> Any:
+    """A family and its parameters, or a list of those by level. A list is saved whole or not at all."""
+    if isinstance(prior, tuple):
+        levels = [describe_prior(each) for each in prior]
+        return {"family": CUSTOM} if {"family": CUSTOM} in levels else levels
     family = type(prior)
     if SAVED_FAMILIES.get(family.__name__) is not family:
         return {"family": CUSTOM}
@@ -28,10 +32,17 @@ def _describe_prior(prior: dist.Distribution) -> dict[str, Any]:
     return {"family": family.__name__} | {name: float(getattr(prior, name)) for name in names}
 
 
+def interpret_prior(saved: Any) -> Any:
+    if isinstance(saved, list):
+        return [interpret_prior(each) for each in saved]
+    parameters = dict(saved)
+    return SAVED_FAMILIES[parameters.pop("family")](**parameters)
+
+
 def describe(fit: Result) -> dict[str, Any]:
     """The arguments that reproduce the run, as JSON values."""
     spec, moves = fit.spec, fit.settings.moves
-    priors = {name: _describe_prior(prior) for name, prior in spec.priors.items()}
+    priors = {name: describe_prior(prior) for name, prior in spec.priors.items()}
     arguments = {
         "depth": spec.depth,
         "width": list(spec.width) if isinstance(spec.width, tuple) else spec.width,
@@ -54,12 +65,10 @@ def interpret(arguments: dict[str, Any]) -> dict[str, Any]:
     """The fields of `Fit` that `describe` stands for."""
     priors, custom_priors = {}, []
     for name, saved in arguments["priors"].items():
-        parameters = dict(saved)
-        family = parameters.pop("family")
-        if family == CUSTOM:
+        if saved == {"family": CUSTOM}:
             custom_priors.append(name)
         else:
-            priors[name] = SAVED_FAMILIES[family](**parameters)
+            priors[name] = interpret_prior(saved)
     shape = {name: arguments[name] for name in ("depth", "width", "scaling", "root", "fixed")}
     spec = checked_spec(**shape, priors=priors)
     settings = {field.name: arguments[field.name] for field in fields(Settings)}

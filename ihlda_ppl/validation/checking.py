@@ -148,7 +148,7 @@ def check(
     scaling: str = "cumulative",
     root: str = "learned",
     fixed: Mapping[str, Any] | None = None,
-    priors: Mapping[str, dist.Distribution] | None = None,
+    priors: Mapping[str, Any] | None = None,
     token_sampler: str | Step | None = "gibbs",
     stick_sampler: str | Step | None = "auto",
     moves: bool | Sequence[str | Step] = True,
@@ -163,10 +163,11 @@ def check(
 ) -> CheckReport:
     """Tests a model and its sampler on tiny simulated corpora. The report is true if they pass.
 
-    The arguments down to `stick_sampler` are those of `fit`. Unless θ is fixed or given a prior, it gets
-    Gamma(2, 1), under which tiny corpora are informative.
+    Unless θ is fixed or given a prior, it gets Gamma(2, 1), under which tiny corpora are informative.
 
     Args:
+        depth, width, scaling, root, fixed, priors: The model, as in `fit`.
+        token_sampler, stick_sampler: As in `fit`, or a step of your own, or `None` for no such step.
         moves: Whether to take the built-in moves, or a list of their names and of steps of your own. A step,
             here or as either sampler, changes a `State` in place.
         kernel: Your own kernel, in place of the samplers and moves: a function from a `ModelSpec` to an
@@ -176,8 +177,18 @@ def check(
         thorough: Larger samples everywhere, and 500 replicates of simulation-based calibration.
         replicates: Another number of those replicates.
         false_alarm_rate: The most that the chance may be of a correct sampler failing any row.
+        seed: Decides every draw.
         executor: Runs the calibration's replicates. It does not change the result. For a pool of processes,
             use the "spawn" start method, and steps and kernel functions that can be pickled.
+        progress: Show on stderr which check is running.
+
+    Example:
+        >>> check(depth=2, width=None, moves=False, only="ratios", progress=False).passed
+        True
+
+    References:
+        Geweke (2004), "Getting It Right: Joint Distribution Tests of Posterior Simulators".
+        Talts et al. (2018), "Validating Bayesian Inference Algorithms with Simulation-Based Calibration".
     """
     started = time.monotonic()
     spec = checked_spec(depth, width, scaling, root, fixed, priors)
@@ -254,7 +265,10 @@ class _Given:
 def _settings(subject: Subject) -> dict[str, Any]:
     spec = subject.spec
     model = {name: getattr(spec, name) for name in ("depth", "width", "scaling", "root", "fixed")}
-    model["priors"] = {name: _prior_text(spec.prior(name)) for name in spec.learned}
+    model["priors"] = {
+        name: ", ".join(_prior_text(spec.prior(name, level + 1)) for level in range(spec.listed_levels(name)))
+        for name in dict.fromkeys((*spec.learned, *spec.priors))
+    }
     if subject.make_kernel:
         return {"model": model, "sampler": {"kernel": type(subject.kernel).__name__}}
     steps = {"tokens": step_name(subject.token_sampler), "sticks": step_name(subject.stick_choice)}

@@ -11,20 +11,21 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import numpyro.distributions as dist
 import pandas as pd
 
 from ihlda_models import reference
 from ihlda_models.draw import Documents, Draw
 from ihlda_models.errors import InputError
 from ihlda_models.forward import Simulator
+from ihlda_models.hyperparameters import HYPERPARAMETERS
 from ihlda_models.restaurants import word_distributions
-from ihlda_models.spec import HYPERPARAMETERS, ModelSpec, require_count
+from ihlda_models.spec import ModelSpec, require_count
 from ihlda_models.tree import topic_id, topic_path
 from ihlda_ppl._util.staging import staged
 from ihlda_ppl._util.text import counted
 from ihlda_ppl.corpus import Corpus, read_corpus
 from ihlda_ppl.sampling.limits import checked_spec
+from ihlda_ppl.saving.arguments import describe_prior, interpret_prior
 from ihlda_ppl.validation.recovery import Recovery, recovery
 
 CORPUS_FILE, TRUTH_FILE, FORMAT = "corpus.jsonl", "truth.json", 1
@@ -47,7 +48,9 @@ class Simulation:
 
     @property
     def hyperparameters(self) -> dict[str, Any]:
-        return {name: getattr(self.draw, name) for name in HYPERPARAMETERS}
+        """Without α, if ν̃ was fixed or had a prior of its own."""
+        names = (name for name in HYPERPARAMETERS if name != "alpha" or self.spec.uses_alpha)
+        return {name: getattr(self.draw, name) for name in names}
 
     @cached_property
     def assignments(self) -> np.ndarray:
@@ -109,6 +112,8 @@ class Simulation:
             "topics": self.assignments.tolist(),
             "tables": [[topic_id(path), word, sizes] for (path, word), sizes in draw.tables.items()],
         }
+        if "nu" in self.spec.priors:
+            truth["nu_prior"] = describe_prior(self.spec.priors["nu"])
         with staged(Path(folder), [CORPUS_FILE, TRUTH_FILE], force) as scratch:
             (scratch / CORPUS_FILE).write_text(
                 "".join(json.dumps(record) + "\n" for record in self._records())
@@ -138,10 +143,10 @@ class Simulation:
             )
             topics = list(map(topic_path, truth["topics"]))
             tables = {(topic_path(topic), word): sizes for topic, word, sizes in truth["tables"]}
-            draw = Draw(
-                **truth["hyperparameters"], nu_gumbel=nu, psi_gumbel=psi, topics=topics, tables=tables
-            )
-            spec = ModelSpec(**truth["model"])
+            priors = {"nu": interpret_prior(truth["nu_prior"])} if "nu_prior" in truth else {}
+            spec = ModelSpec(**truth["model"], priors=priors)
+            values = spec.held | truth["hyperparameters"]
+            draw = Draw(**values, nu_gumbel=nu, psi_gumbel=psi, topics=topics, tables=tables)
             if reason := reference.impossibility(spec, documents, draw):
                 raise ValueError(reason)
         except (ValueError, KeyError, TypeError, AttributeError) as error:
@@ -185,21 +190,26 @@ def simulate(
     scaling: str = "cumulative",
     root: str = "learned",
     fixed: Mapping[str, Any] | None = None,
-    priors: Mapping[str, dist.Distribution] | None = None,
+    priors: Mapping[str, Any] | None = None,
     seed: int = 0,
 ) -> Simulation:
     """Draws a corpus exactly from the model, on a truncated or an unbounded tree.
 
-    The model's arguments are those of `fit`, and hyperparameters that are not `fixed` come from their priors.
-    `root="unigram"` fixes the root at Zipf's law.
+    Hyperparameters that are not `fixed` come from their priors. A unigram root follows Zipf's law.
 
     Args:
         documents: How many.
         length: Tokens in each document, or one number for each.
         words: The size of the vocabulary.
+        depth, width, scaling, root, fixed, priors: The model, as in `fit`.
+        seed: Decides every draw.
 
-    >>> simulate(5, 20, depth=None, width=None).corpus.n_tokens
-    100
+    Example:
+        >>> simulate(5, 20, depth=None, width=None).corpus.n_tokens
+        100
+
+    References:
+        Eshima and Mochihashi (2023), "Scale-Invariant Infinite Hierarchical Topic Model".
     """
     spec = checked_spec(depth, width, scaling, root, fixed, priors)
     documents = require_count("documents", documents)

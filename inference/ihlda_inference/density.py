@@ -7,9 +7,10 @@ import math
 
 from ihlda_inference.jit.compiling import compiled, inline, routine
 from ihlda_inference.state.counts import PASSES, STOPS, SUBTREES, Histograms, count_documents, count_tables
-from ihlda_inference.state.hyperpriors import ALPHA, DISCOUNT, GAMMA, THETA, A, B, log_prior
-from ihlda_inference.state.nodes import has_free_nu, has_free_psi, log_psi_shape, next_node, refresh_tree
+from ihlda_inference.state.hyperpriors import ALPHA, BETA, DISCOUNT, GAMMA, THETA, A, B, log_prior, prior_at
+from ihlda_inference.state.nodes import has_free_nu, has_free_psi, is_inner, next_node, refresh_tree
 from ihlda_inference.state.records import NONE, ROOT, Record, State
+from ihlda_inference.state.stick_priors import log_beta_stick, log_psi_shape, nu_family, nu_shapes
 
 
 @inline
@@ -55,8 +56,8 @@ def _urn_term(counts: Histograms, node: int, kind: int, log_x: float) -> float:
 
 @routine
 def log_vertical(state: State, counts: Histograms, node: int) -> float:
-    """Σ over documents of log [ (aRν̃)_stop · (aR(1 − ν̃))_pass / (aR)_sub ]."""
-    if not has_free_nu(state, node):
+    """Σ over documents of log [ (aRν̃)_stops · (aR(1 − ν̃))_passes / (aR)_sub ], the first line of (M13)."""
+    if not is_inner(state, node):
         return 0.0
     record = state.nodes[node]
     log_ar = math.log(state.head[0].a) + record.log_r
@@ -78,7 +79,7 @@ def log_share(state: State, counts: Histograms, node: int) -> float:
 
 @routine
 def log_horizontal(state: State, counts: Histograms, node: int) -> float:
-    """`log_share`, less Σ over documents of log (b)_pass."""
+    """`log_share`, less Σ over documents of log (b)_passes: the second line of (M13)."""
     return log_share(state, counts, node) - _urn_term(counts, node, PASSES, math.log(state.head[0].b))
 
 
@@ -87,19 +88,21 @@ def _log_gumbel(value: float, location: float) -> float:
     return location - value - math.exp(location - value)
 
 
-@inline
+@routine
 def log_nu_prior(state: State, node: int) -> float:
-    """ν̃ ~ Beta(1, α)."""
-    return (
-        _log_gumbel(state.nodes[node].nu_gumbel, math.log(state.head[0].alpha))
-        if has_free_nu(state, node)
-        else 0.0
-    )
+    """ν̃ ~ Beta(1, α) as in (M1), or its level's Beta as in (M6)."""
+    if not has_free_nu(state, node):
+        return 0.0
+    record = state.nodes[node]
+    if nu_family(state) == BETA:
+        first, second = nu_shapes(state, record.level)
+        return log_beta_stick(record.nu_gumbel, first, second)
+    return _log_gumbel(record.nu_gumbel, math.log(state.head[0].alpha))
 
 
 @inline
 def log_psi_prior(state: State, node: int) -> float:
-    """ψ̃ ~ Beta(1, γ·s)."""
+    """ψ̃ ~ Beta(1, γ·s) as in (M2)."""
     if not has_free_psi(state, node):
         return 0.0
     record = state.nodes[node]
@@ -129,7 +132,7 @@ def log_restaurant_totals(node: Record, discount: float, theta: float) -> float:
 
 @routine
 def log_seating(state: State, tables: Histograms, level: int) -> float:
-    """log p(seating) of a level's restaurants: their totals, and Π over tables of (1 − d)_{size−1}."""
+    """(M14) for a level's restaurants: their totals, and Π over tables of (1 − d)_{size−1}."""
     discount, theta = state.levels[level].discount, state.levels[level].theta
     total, node = sum_log_rising(tables, level, -discount, 0.0), ROOT
     while node != NONE:
@@ -141,13 +144,14 @@ def log_seating(state: State, tables: Histograms, level: int) -> float:
 
 @compiled
 def log_stick_target(state: State) -> float:
-    """The log density of the collapsed program, for the represented nodes."""
+    """The log of (M15) for the represented nodes, but for the base distribution's constant factor."""
     refresh_tree(state)
     head, priors, tables = state.head[0], state.priors, count_tables(state)
     total = log_sticks_and_assignments(state, count_documents(state), ROOT)
     for which, value in ((ALPHA, head.alpha), (GAMMA, head.gamma), (A, head.a), (B, head.b)):
-        total += log_prior(priors[which], value)
+        total += log_prior(prior_at(priors, which, 1), value)
     for level in range(1, head.n_levels + 1):
-        total += log_prior(priors[DISCOUNT], state.levels[level].discount)
-        total += log_prior(priors[THETA], state.levels[level].theta) + log_seating(state, tables, level)
+        total += log_prior(prior_at(priors, DISCOUNT, level), state.levels[level].discount)
+        total += log_prior(prior_at(priors, THETA, level), state.levels[level].theta)
+        total += log_seating(state, tables, level)
     return total

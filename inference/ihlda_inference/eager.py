@@ -1,9 +1,4 @@
-"""What `numpyro.infer.MCMC` needs in order to drive a kernel whose state is not made of JAX arrays.
-
->>> with eager():  # doctest: +SKIP
-...     mcmc = MCMC(kernel, num_warmup=100, num_samples=100, num_chains=2, chain_method=one_after_another)
-...     mcmc.run(jax.random.key(0))
-"""
+"""What `numpyro.infer.MCMC` needs in order to drive a kernel whose state is not made of JAX arrays."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -11,15 +6,33 @@ from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
-from numpyro.util import control_flow_prims_disabled
 
 from ihlda_inference.kernel import ChainState
+from ihlda_inference.sticks.nuts.numpyro_internals import loops_in_python
 
 
 @contextmanager
 def eager() -> Iterator[None]:
-    """Makes MCMC's loop a Python loop that collects in float64. The NUTS step inside stays compiled."""
-    with control_flow_prims_disabled(), jax.enable_x64(True):
+    """Makes MCMC's loop a Python loop that collects in float64. The NUTS step inside stays compiled.
+
+    Example:
+        >>> import ihlda_ppl as ih
+        >>> from numpyro.infer import MCMC
+        >>> spec = ih.ModelSpec(depth=2, width=None)
+        >>> documents, _ = ih.Simulator(spec, seed=0).joint([3, 2], n_words=3)
+        >>> kernel = ih.IhLDAKernel(spec, documents, init="random")
+        >>> short = {"num_warmup": 2, "num_samples": 3, "progress_bar": False}
+        >>> with ih.eager():
+        ...     mcmc = MCMC(kernel, **short)
+        ...     mcmc.run(jax.random.key(0))
+        >>> mcmc.get_samples(group_by_chain=True)["root_nu"].shape
+        (1, 3)
+
+    References:
+        Phan, Pradhan and Jankowiak (2019), "Composable Effects for Flexible and Accelerated Probabilistic
+        Programming in NumPyro".
+    """
+    with loops_in_python(True), jax.enable_x64(True):
         yield
 
 
@@ -31,7 +44,28 @@ class ChainStates(NamedTuple):
 
 
 def one_after_another(run_chain: Callable[..., Any]) -> Callable[..., Any]:
-    """A `chain_method` for MCMC."""
+    """A `chain_method` for MCMC, which runs several chains of `IhLDAKernel` in turn.
+
+    Args:
+        run_chain: What MCMC passes to a chain method. Give MCMC this function itself, uncalled.
+
+    Example:
+        >>> import ihlda_ppl as ih
+        >>> from numpyro.infer import MCMC
+        >>> spec = ih.ModelSpec(depth=2, width=None)
+        >>> documents, _ = ih.Simulator(spec, seed=0).joint([3, 2], n_words=3)
+        >>> kernel = ih.IhLDAKernel(spec, documents, init="random")
+        >>> short = {"num_warmup": 2, "num_samples": 3, "progress_bar": False}
+        >>> with ih.eager():
+        ...     mcmc = MCMC(kernel, num_chains=2, chain_method=ih.one_after_another, **short)
+        ...     mcmc.run(jax.random.key(0))
+        >>> mcmc.get_samples(group_by_chain=True)["root_nu"].shape
+        (2, 3)
+
+    References:
+        Phan, Pradhan and Jankowiak (2019), "Composable Effects for Flexible and Accelerated Probabilistic
+        Programming in NumPyro".
+    """
 
     def run_all(arguments: tuple[Any, ChainStates | None, Any]) -> tuple[Any, ChainStates]:
         keys, resumed, init_params = arguments

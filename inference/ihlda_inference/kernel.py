@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 
 import jax
 import numpy as np
-import numpyro.util
 from numpyro.infer.mcmc import MCMCKernel
 
 from ihlda_inference.hamiltonian.limits import is_worthwhile, obstacle
@@ -16,10 +15,11 @@ from ihlda_inference.readout.summary import MODEST_TREE, is_modest, summarise
 from ihlda_inference.state.hyperpriors import priors_without_compiled_form, require_compiled_priors
 from ihlda_inference.state.records import State
 from ihlda_inference.state.storage import DEFAULT_MAX_NODES, apply_step
-from ihlda_inference.steps import Step
+from ihlda_inference.steps import ACCEPTED, PROPOSED, MoveInfo, Step, counted_moves, statistics, with_rates
+from ihlda_inference.sticks.nuts.numpyro_internals import loops_run_in_python, mark_initialised
 from ihlda_inference.sticks.nuts.program import Model
 from ihlda_inference.sticks.nuts.step import NutsStep
-from ihlda_inference.sticks.nuts.tuning import CAUTIOUS_STEP_SIZE, Tuning
+from ihlda_inference.sticks.nuts.tuning import CAUTIOUS_STEP_SIZE, TARGET_ACCEPTANCE, Tuning
 from ihlda_inference.sticks.slice import slice_sticks
 from ihlda_inference.tokens.gibbs import gibbs_step
 from ihlda_inference.tokens.slice import slice_sweep
@@ -63,9 +63,28 @@ class ChainState(NamedTuple):
 class IhLDAKernel(MCMCKernel):
     """An exact sampler of the ihLDA posterior. See `eager` for its use under `numpyro.infer.MCMC`.
 
-    Each sampler and move is a name, a `Step` of your own, or `None` to leave those variables alone.
-    `moves=True` takes the moves that suit the corpus, and none if there is a `model`: a variant of
-    `collapsed_model`, with the same arguments, that changes the prior of the sticks or the hyperparameters.
+    Args:
+        spec: The model.
+        documents: The corpus. Without it, a chain can only `start` from a given state.
+        token_sampler: "gibbs", "slice" for the poster's, a step of your own, or `None` to hold the topics.
+        stick_sampler: "nuts", "slice", a step, `None`, or "auto": NUTS for a tree of at most 200 nodes.
+        moves: `True` for the moves that suit the corpus, `False` for none, or a list of names and steps.
+        model: A variant of `collapsed_model`, with the same arguments, that changes the prior of the sticks
+            or the hyperparameters. It needs NUTS, and turns the built-in moves off.
+        init: "clusters" starts from k-means of the documents, "random" from random paths.
+        max_nodes: A tree that needs more nodes raises `NodeLimitReached`.
+        target_accept: The acceptance rate that warm-up tunes NUTS to. A higher one takes smaller steps.
+
+    Example:
+        >>> documents = Documents(np.array([0, 0, 1, 2, 2]), np.array([0, 3, 5]), n_words=3)
+        >>> kernel = IhLDAKernel(ModelSpec(depth=2, width=None), documents, init="random")
+        >>> chain = kernel.advance(kernel.first_state(np.random.SeedSequence(0)))
+        >>> chain.iteration, chain.z["level_mass"].shape
+        (1, (2,))
+
+    References:
+        `inference/README.md` derives every step. NUTS is that of Hoffman and Gelman (2014), "The No-U-Turn
+        Sampler", and slice sampling that of Neal (2003), "Slice Sampling".
     """
 
     def __init__(
@@ -79,7 +98,10 @@ class IhLDAKernel(MCMCKernel):
         model: Model | None = None,
         init: str = "clusters",
         max_nodes: int = DEFAULT_MAX_NODES,
+        target_accept: float = TARGET_ACCEPTANCE,
     ) -> None:
+        if not (isinstance(target_accept, float | np.floating) and 0 < target_accept < 1):
+            raise InputError(f"target_accept must lie between 0 and 1; got {target_accept!r}")
         require_choice("init", init, STARTS)
         if model is not None and not callable(model):
             raise InputError(f"model must be a function like collapsed_model; got {model!r}")
@@ -89,12 +111,16 @@ class IhLDAKernel(MCMCKernel):
         self.stick_sampler = _choose_stick_sampler(spec, stick_sampler, model)
         self.moves = _choose_moves(spec, documents, moves, model, init)
         largest_step = CAUTIOUS_STEP_SIZE if HAMILTONIAN in self.moves else 1.0
-        self.nuts = NutsStep(spec, model, largest_step) if self.stick_sampler == "nuts" else None
+        self.nuts = (
+            NutsStep(spec, model, largest_step, float(target_accept))
+            if self.stick_sampler == "nuts"
+            else None
+        )
         self._token_steps = _look_up("token_sampler", token_sampler, TOKEN_SAMPLERS)
         self._stick_steps = (
             [] if self.nuts else _look_up("stick_sampler", self.stick_sampler, {"slice": slice_sticks})
         )
-        self._sample_fn = self.sample  # tells MCMC that it need not call `init` again to resume
+        mark_initialised(self)
 
     def first_state(self, seed: np.random.SeedSequence, warmup: int = 0) -> ChainState:
         if self.documents is None:
@@ -124,15 +150,21 @@ class IhLDAKernel(MCMCKernel):
         return apply_step(chain.latent, partial(self._iterate, chain))[1]
 
     def _iterate(self, chain: ChainState, state: State) -> ChainState:
-        stats = dict(chain.stats)  # a move that is not due keeps its last acceptance rate
-        tuning, extra = chain.tuning, chain.extra
+        stats, tuning, extra = dict(chain.stats), chain.tuning, chain.extra
         exact = [move for move in self.moves if move not in HEURISTICS]
+        for name in [*counted_moves(stats), *(move for move in exact if isinstance(move, str))]:
+            stats |= statistics(MoveInfo(name, proposed=0, accepted=0))
         moves = moves_due(exact, chain.iteration, len(state.words))
         for step in (*self._token_steps, *moves, *self._stick_steps):
-            stats.update(step(state) or {})
+            info = step(state)
+            if isinstance(info, MoveInfo):  # a list of moves may name one twice
+                proposed, accepted = (int(stats.get(count + info.name, 0)) for count in (PROPOSED, ACCEPTED))
+                info = MoveInfo(info.name, proposed + info.proposed, accepted + info.accepted)
+            stats |= statistics(info)
         if self.nuts:
-            tuning, extra, nuts_stats = self.nuts(state, tuning, extra, chain.warmup - chain.iteration)
-            stats.update(nuts_stats)
+            tuning, extra, info = self.nuts(state, tuning, extra, chain.warmup - chain.iteration)
+            stats |= statistics(info)
+        stats = with_rates(stats)
         if chain.iteration < settling_iterations(chain.warmup):
             hold_concentrations(state, chain.latent)
         z, diverging = summarise(self.spec, state) | extra, bool(stats.get("diverging"))
@@ -172,7 +204,7 @@ class IhLDAKernel(MCMCKernel):
 
 
 def _split(rng_key: Any) -> tuple[Any, np.random.SeedSequence]:
-    if isinstance(rng_key, jax.core.Tracer) or not numpyro.util._DISABLE_CONTROL_FLOW_PRIM:
+    if isinstance(rng_key, jax.core.Tracer) or not loops_run_in_python():
         raise InputError(
             "this kernel cannot be traced by JAX: run MCMC inside `with eager():`, "
             "and give it chain_method=one_after_another for several chains"

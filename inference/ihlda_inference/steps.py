@@ -1,8 +1,56 @@
-"""What the kernel is made of."""
+"""What the kernel is made of: steps, and the statistics that they report."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from typing import NamedTuple
 
 from ihlda_inference.state.records import State
 
-Step = Callable[[State], Mapping[str, float] | None]
-"""Changes a state in place, leaving the posterior invariant. It may return sample statistics."""
+PROPOSED, ACCEPTED, RATE = "proposed_", "accepted_", "accept_"
+"""In the trace, a move's name follows each of these."""
+
+
+class SweepInfo(NamedTuple):
+    log_predictive: float
+    """Σ over the tokens of log p(word | all other tokens), each as the sweep found it: (S11)."""
+
+
+class MoveInfo(NamedTuple):
+    name: str
+    proposed: int
+    accepted: int
+
+
+class NutsInfo(NamedTuple):
+    acceptance_rate: float
+    diverging: bool
+    n_steps: int
+    step_size: float
+
+
+Info = SweepInfo | MoveInfo | NutsInfo | Mapping[str, float] | None
+
+Step = Callable[[State], Info]
+"""Changes a state in place, leaving the posterior invariant. A mapping that it returns joins the trace."""
+
+
+def statistics(info: Info) -> dict[str, float]:
+    """What a step reported, under the names of the trace's `sample_stats`."""
+    if isinstance(info, MoveInfo):
+        return {PROPOSED + info.name: info.proposed, ACCEPTED + info.name: info.accepted}
+    return dict(info._asdict() if isinstance(info, SweepInfo | NutsInfo) else info or {})
+
+
+def counted_moves(names: Iterable[str]) -> list[str]:
+    """The moves that have both of their counts among these statistics."""
+    known = list(names)
+    moves = [name.removeprefix(PROPOSED) for name in known if name.startswith(PROPOSED)]
+    return [move for move in moves if ACCEPTED + move in known]
+
+
+def with_rates(stats: Mapping[str, float]) -> dict[str, float]:
+    """Sets each move's rate from its counts. A move that made no proposal keeps the rate that it had."""
+    updated = dict(stats)
+    for move in counted_moves(stats):
+        accepted, proposed = stats[ACCEPTED + move], stats[PROPOSED + move]
+        updated[RATE + move] = accepted / proposed if proposed else stats.get(RATE + move, 0.0)
+    return updated

@@ -16,9 +16,9 @@ from ihlda_models.special import log_rising_tail
 
 
 class Tally(NamedTuple):
-    """At `where[row]`, `times[row, i]` of the counts are above j = `first[row]` + i. Zeros are padding.
+    """At `where[row]`, `times[row, column]` of the counts are above i = `first[row]` + column. Zeros pad.
 
-    A rising factorial (x)_n has the factor x + j for each j < n, so `times` is that factor's power.
+    A rising factorial (x)_n has the factor x + i for each i < n, so `times` is that factor's power: (S14).
     """
 
     where: ArrayLike
@@ -27,20 +27,55 @@ class Tally(NamedTuple):
 
 
 class Counts(NamedTuple):
-    """All that the continuous parameters learn from the discrete state. Nodes are those of `spec.tree`."""
+    """All that the continuous parameters learn from the discrete state. Nodes are those of `spec.tree`.
 
-    stops: Tally  # by node above the deepest level: a document's tokens at the node
-    passes: Tally  # by node: a document's tokens strictly below it
-    subtrees: Tally  # by node: a document's tokens at or below it
-    table_sizes: Tally  # by level, counted from 0: the customers at a table
-    customers: ArrayLike  # [node] C; 0 for a unigram root, which is no restaurant
-    tables: ArrayLike  # [node] T
+    Args:
+        stops: By node above the deepest level, each document's tokens at the node.
+        passes: By node, each document's tokens strictly below it.
+        subtrees: By node, each document's tokens at or below it.
+        table_sizes: By level, counted from 0, the customers at each table.
+        customers: [node] C; 0 for a unigram root, which is no restaurant.
+        tables: [node] T.
+
+    Example:
+        >>> import ihlda_ppl as ih
+        >>> spec = ih.ModelSpec(depth=2, width=2)
+        >>> documents, draw = ih.Simulator(spec, seed=0).joint([3, 2], n_words=4)
+        >>> ih.counts_from_draw(spec, documents, draw).tables.shape
+        (3,)
+
+    References:
+        These are the counts in (M13) and (M14) of `models/README.md`.
+    """
+
+    stops: Tally
+    passes: Tally
+    subtrees: Tally
+    table_sizes: Tally
+    customers: ArrayLike
+    tables: ArrayLike
 
 
 def collapsed_model(spec: ModelSpec, counts: Counts) -> None:
-    """p(sticks, hyperparameters) · p(assignments | sticks) · p(words, seating | assignments).
+    """The NumPyro program of p(sticks, hyperparameters) · p(topics | sticks) · p(words, seating | topics).
 
     The factor for the root's base distribution is constant in the parameters and is left out.
+
+    Args:
+        spec: The model, on a truncated tree.
+        counts: The topics and the seating, as `counts_from_draw` gives them.
+
+    Example:
+        >>> import ihlda_ppl as ih
+        >>> spec = ih.ModelSpec(depth=2, width=2)
+        >>> documents, draw = ih.Simulator(spec, seed=0).joint([3, 2], n_words=4)
+        >>> from numpyro import handlers
+        >>> counts = ih.counts_from_draw(spec, documents, draw)
+        >>> list(handlers.trace(handlers.seed(collapsed_model, 0)).get_trace(spec, counts))[-2:]
+        ['assignments', 'seating']
+
+    References:
+        Equation (M15) of `models/README.md`.
     """
     hyper = sample_hyperparameters(spec)
     base = sample_base_tree(spec, hyper.alpha, hyper.gamma)
@@ -49,9 +84,9 @@ def collapsed_model(spec: ModelSpec, counts: Counts) -> None:
 
 
 def log_assignments(spec: ModelSpec, hyper: Hyperparameters, base: BaseTree, counts: Counts) -> Array:
-    """Σ over documents and nodes of the log of
+    """(M13): Σ over documents and nodes of the log of
 
-    (aRν̃)_stop (aR(1−ν̃))_pass / (aR)_sub · Π_k (bφ̃_k)_sub(k) / (b)_pass
+    (aRν̃)_stops (aR(1−ν̃))_passes / (aR)_sub · Π_k (bφ̃_k)_sub(k) / (b)_passes
     """
     levels = spec.tree.levels
     inner, child = levels < spec.tree.depth, levels > 1
@@ -66,7 +101,7 @@ def log_assignments(spec: ModelSpec, hyper: Hyperparameters, base: BaseTree, cou
 
 
 def log_seating(spec: ModelSpec, hyper: Hyperparameters, counts: Counts) -> Array:
-    """Σ over topics of log [ Π_{i<T} (θ + i·d) / (θ + 1)_{C−1} · Π_tables (1 − d)_{size−1} ]."""
+    """(M14): Σ over topics of log [ Π_{i<T} (θ + i·d) / (θ + 1)_{C−1} · Π_tables (1 − d)_{size−1} ]."""
     discount, theta = hyper.discount[spec.tree.levels - 1], hyper.theta[spec.tree.levels - 1]
     return (
         jnp.sum(log_rising_tail(theta, jnp.asarray(counts.tables), discount))
@@ -85,7 +120,7 @@ def _log_rising(log_x: Array, tally: Tally, applies: ArrayLike) -> Array:
 
 
 def _log_later_factors(x: Array, tally: Tally) -> Array:
-    """Σ over the counts of log Π_{0<j<count} (x + j)."""
+    """Σ over the counts of log Π_{0<i<count} (x + i)."""
     where, first, times = map(jnp.asarray, tally)
-    j = first[:, None] + jnp.arange(times.shape[1])
-    return jnp.sum(times * jnp.log(jnp.where(j > 0, x[where, None] + j, 1.0)))
+    i = first[:, None] + jnp.arange(times.shape[1])
+    return jnp.sum(times * jnp.log(jnp.where(i > 0, x[where, None] + i, 1.0)))

@@ -1,13 +1,25 @@
-"""A Beta distribution that stays right for tiny shapes."""
+"""Distributions that NumPyro lacks: Betas on scales that suit tiny shapes, and a prior for each level."""
 
+from collections.abc import Sequence
 from typing import Any, ClassVar
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 from jax.scipy.special import gammaln
 from jax.typing import ArrayLike
 from numpyro.distributions import Distribution, constraints
+from numpyro.distributions.transforms import Transform, biject_to
+
+from ihlda_models.hyperparameters import support_bounds
+
+
+def log_stick(gumbel: Array) -> tuple[Array, Array]:
+    """log v and log(1 − v) of the stick v that the Gumbel coordinate (M11) stands for."""
+    hazard = jnp.exp(-gumbel)
+    tiny = gumbel > 30  # v = hazard to 13 digits, and the hazard may underflow
+    return jnp.where(tiny, -gumbel, jnp.log(-jnp.expm1(-jnp.where(tiny, 1.0, hazard)))), -hazard
 
 
 class LogitBeta(Distribution):
@@ -47,5 +59,106 @@ class LogitBeta(Distribution):
             + (gammaln(second + 1) - self.log_second)
             - (gammaln(first + second + 1) - jnp.logaddexp(self.log_first, self.log_second))
         )
-        logit = jnp.asarray(value)
-        return first * jax.nn.log_sigmoid(logit) + second * jax.nn.log_sigmoid(-logit) - log_beta
+        odds = jnp.asarray(value)
+        return first * jax.nn.log_sigmoid(odds) + second * jax.nn.log_sigmoid(-odds) - log_beta
+
+
+class GumbelBeta(Distribution):
+    """The Gumbel coordinate of v ~ Beta(first, second), with the density (M12)."""
+
+    arg_constraints: ClassVar[dict[str, Any]] = {
+        "first": constraints.positive,
+        "second": constraints.positive,
+    }
+    support = constraints.real
+
+    def __init__(self, first: ArrayLike, second: ArrayLike, *, validate_args: bool | None = None):
+        self.first, self.second = jnp.broadcast_arrays(first, second)
+        super().__init__(batch_shape=self.first.shape, validate_args=validate_args)
+
+    def sample(self, key: Any, sample_shape: tuple[int, ...] = ()) -> Array:
+        odds = LogitBeta(jnp.log(self.first), jnp.log(self.second)).sample(key, sample_shape)
+        return jnp.where(odds < -30, -odds, -jnp.log(jax.nn.softplus(jnp.maximum(odds, -30))))
+
+    def log_prob(self, value: ArrayLike) -> Array:
+        log_v, log_rest = log_stick(jnp.asarray(value))
+        log_beta = gammaln(self.first) + gammaln(self.second) - gammaln(self.first + self.second)
+        return (self.first - 1) * log_v + self.second * log_rest - value - log_beta
+
+
+class ByLevel(Distribution):
+    """A vector of independent entries, each with a distribution of its own on the positive numbers."""
+
+    pytree_data_fields = ("priors",)
+
+    def __init__(self, priors: Sequence[Distribution]):
+        self.priors = tuple(priors)
+        super().__init__(event_shape=(len(self.priors),))
+
+    @constraints.dependent_property(is_discrete=False, event_dim=1)
+    def support(self) -> constraints.Constraint:
+        return _Box(*np.transpose([support_bounds(prior) for prior in self.priors]))
+
+    def sample(self, key: Any, sample_shape: tuple[int, ...] = ()) -> Array:
+        pairs = zip(self.priors, jax.random.split(key, len(self.priors)), strict=True)
+        return jnp.stack([prior.sample(each, sample_shape) for prior, each in pairs], axis=-1)
+
+    def log_prob(self, value: ArrayLike) -> Array:
+        entries = jnp.moveaxis(jnp.asarray(value), -1, 0)
+        return jnp.asarray(sum(prior.log_prob(x) for prior, x in zip(self.priors, entries, strict=True)))
+
+
+class _Box(constraints.Constraint):
+    """Each entry lies between its own bounds. An upper bound may be infinite."""
+
+    event_dim = 1
+
+    def __init__(self, lower: np.ndarray, upper: np.ndarray):
+        self.lower, self.upper = lower, upper
+
+    def __call__(self, x: Any) -> Array:
+        return jnp.all((x >= self.lower) & (x <= self.upper), axis=-1)
+
+    def feasible_like(self, prototype: Any) -> Array:
+        return _IntoBox(self)(jnp.zeros_like(prototype))
+
+    def tree_flatten(self) -> Any:
+        return (self.lower, self.upper), (("lower", "upper"), {})
+
+
+class _IntoBox(Transform):
+    """Entry by entry, NumPyro's own choice: a logistic function between two bounds, else an exponential."""
+
+    domain = constraints.real_vector
+
+    def __init__(self, box: _Box):
+        self.box = box
+
+    @property
+    def codomain(self) -> _Box:
+        return self.box
+
+    @property
+    def _bounded_and_width(self) -> tuple[Array, Array]:
+        bounded = jnp.isfinite(self.box.upper)
+        return bounded, jnp.where(bounded, self.box.upper - self.box.lower, 1.0)
+
+    def __call__(self, x: Any) -> Array:
+        bounded, width = self._bounded_and_width
+        return self.box.lower + width * jnp.exp(jnp.where(bounded, jax.nn.log_sigmoid(x), x))
+
+    def _inverse(self, y: Any) -> Array:
+        bounded, width = self._bounded_and_width
+        share = (y - self.box.lower) / width
+        return jnp.log(share) - jnp.log1p(-jnp.where(bounded, share, 0.0))
+
+    def log_abs_det_jacobian(self, x: Any, y: Any, intermediates: Any = None) -> Array:
+        bounded, width = self._bounded_and_width
+        logistic = jax.nn.log_sigmoid(x) + jax.nn.log_sigmoid(-x)
+        return jnp.sum(jnp.log(width) + jnp.where(bounded, logistic, x), axis=-1)
+
+    def tree_flatten(self) -> Any:
+        return (self.box,), (("box",), {})
+
+
+biject_to.register(_Box, _IntoBox)

@@ -12,15 +12,23 @@ Seating = dict[tuple[Path, int], list[int]]
 
 @dataclass(frozen=True, eq=False)
 class Documents:
-    """Documents as word numbers."""
+    """Documents as word numbers: the w of (M10) in `models/README.md`.
+
+    Args:
+        words: [token] Every document's words, one document after another.
+        offsets: [document + 1] Document j is `words[offsets[j]:offsets[j + 1]]`.
+        n_words: The size of the vocabulary, V.
+        unigram: [word] What `root="unigram"` fixes the root at; the frequencies in `words` unless given.
+
+    Example:
+        >>> len(Documents(np.array([0, 0, 1, 2, 2]), offsets=np.array([0, 3, 5]), n_words=3))
+        2
+    """
 
     words: np.ndarray
-    """[token] Every document's words, one document after another."""
     offsets: np.ndarray
-    """[document + 1] Document d is `words[offsets[d]:offsets[d + 1]]`."""
     n_words: int
     unigram: np.ndarray | None = None
-    """[word] What `root="unigram"` fixes the root at; the frequencies in `words` unless given."""
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
@@ -36,10 +44,24 @@ class Documents:
 
 @dataclass
 class Draw:
-    """Every latent variable of the collapsed model.
+    """Every latent variable of the collapsed model, whose density is (M15) in `models/README.md`.
 
     The represented nodes are the keys of `nu_gumbel`; with a node come its parent and its earlier siblings.
     A stick v is held as −log(−log(1 − v)), so one that truncation fixes at 1 is −inf.
+
+    Args:
+        alpha, gamma, a, b: α, γ, a and b. α is 1 where ν̃ is fixed or has a prior of its own.
+        discount, theta: [level] d and θ of every level or, with no limit on depth, down to the deepest node.
+        nu_gumbel: Each node's ν̃, by path.
+        psi_gumbel: Each node's ψ̃, by path. The root's entry is −inf.
+        topics: [token] The path of its topic.
+        tables: The table sizes of each topic and word. A unigram root has none.
+
+    Example:
+        >>> from ihlda_models import ModelSpec, Simulator
+        >>> documents, draw = Simulator(ModelSpec(depth=1), seed=0).joint([2], n_words=3)
+        >>> draw.topics, draw.nu_gumbel
+        ([(), ()], {(): -inf})
     """
 
     alpha: float
@@ -47,12 +69,8 @@ class Draw:
     a: float
     b: float
     discount: list[float]
-    """[level] Every level of a tree of finite depth, and otherwise those down to the deepest node."""
     theta: list[float]
     nu_gumbel: dict[Path, float]
     psi_gumbel: dict[Path, float]
-    """The root's entry is −inf."""
     topics: list[Path]
-    """[token]"""
     tables: Seating
-    """A unigram root has none."""

@@ -12,8 +12,9 @@ import numpy as np
 from ihlda_models import reference
 from ihlda_models.draw import Documents, Draw, Seating
 from ihlda_models.forward import Simulator
+from ihlda_models.hyperparameters import HYPERPARAMETERS
 from ihlda_models.restaurants import seat_words
-from ihlda_models.spec import HYPERPARAMETERS, ModelSpec
+from ihlda_models.spec import ModelSpec
 from ihlda_models.tree import Path
 
 BATCHES = 100
@@ -83,7 +84,24 @@ def seatings(spec: ModelSpec, documents: Documents, topics: Sequence[Path]) -> I
 
 
 def enumerate_given_sticks(spec: ModelSpec, documents: Documents, draw: Draw) -> Posterior:
-    """Every assignment and seating, given the hyperparameters and whole tree of `draw`. Exact."""
+    """Every assignment and seating, given the hyperparameters and whole tree of `draw`. Exact.
+
+    Args:
+        spec: The model, on a truncated tree.
+        documents: A few tokens: there are (nodes ^ tokens) assignments.
+        draw: The hyperparameters, and the sticks of every node.
+
+    Example:
+        >>> spec = ModelSpec(depth=2, width=2)
+        >>> simulator = Simulator(spec, seed=0)
+        >>> draw = simulator.extended(simulator.root(), spec.tree.paths)
+        >>> one_token = Documents(np.array([0]), np.array([0, 1]), n_words=2)
+        >>> [each.topics for each in enumerate_given_sticks(spec, one_token, draw).draws]
+        [[()], [(0,)], [(1,)]]
+
+    References:
+        The weights are (M13) times (M14) of `models/README.md`, times the number of labelled seatings.
+    """
     return _enumerate(spec, documents, draw, draw, batches=1)
 
 

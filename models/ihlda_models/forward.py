@@ -7,6 +7,7 @@ import math
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import count
+from typing import Any
 
 import jax
 import numpy as np
@@ -14,6 +15,7 @@ import numpyro.distributions as dist
 
 from ihlda_models.draw import Documents, Draw
 from ihlda_models.errors import InputError
+from ihlda_models.hyperparameters import LEVEL_HYPERPARAMETERS, SCALAR_HYPERPARAMETERS
 from ihlda_models.prior import LEAST_LOG_SHAPE
 from ihlda_models.reference import Node, base_tree
 from ihlda_models.restaurants import draw_words
@@ -26,17 +28,26 @@ MOST_NODES, MOST_LEVELS = 200_000, 500
 
 
 class Simulator:
-    """A seeded source of independent draws from the model.
+    """A seeded source of independent, exact draws from the model, on a truncated or an unbounded tree.
 
-    >>> documents, draw = Simulator(ModelSpec(depth=None, width=None), seed=0).joint([3, 2], n_words=4)
-    >>> len(documents), len(draw.topics)
-    (2, 5)
+    Args:
+        spec: The model.
+        seed: Decides every draw. A NumPy generator is used as it is.
+
+    Example:
+        >>> documents, draw = Simulator(ModelSpec(depth=None, width=None), seed=0).joint([3, 2], n_words=4)
+        >>> len(documents), len(draw.topics)
+        (2, 5)
+
+    References:
+        Equations (M1) to (M10) of `models/README.md`. Words are drawn through the Chinese restaurants of
+        Teh (2006), "A Hierarchical Bayesian Language Model based on Pitman-Yor Processes".
     """
 
     def __init__(self, spec: ModelSpec, seed: int | np.random.SeedSequence | np.random.Generator) -> None:
         self.spec = spec
         self.rng = np.random.default_rng(seed)
-        self._unused: dict[str, list[float]] = {name: [] for name in spec.learned}
+        self._unused: dict[tuple[str, int], list[float]] = {}
 
     def joint(
         self, lengths: Sequence[int], n_words: int, unigram: np.ndarray | None = None
@@ -54,11 +65,11 @@ class Simulator:
 
     def root(self) -> Draw:
         """Hyperparameters and the root's stick."""
-        alpha, gamma, a, b = map(self.hyperparameter, ("alpha", "gamma", "a", "b"))
-        levels = range(self.spec.depth or 1)
-        discount, theta = ([self.hyperparameter(name, at) for at in levels] for name in ("discount", "theta"))
-        nu = -math.inf if self.spec.depth == 1 else self.rng.gumbel(math.log(alpha))
-        return Draw(alpha, gamma, a, b, discount, theta, {(): nu}, {(): -math.inf}, [], {})
+        values: dict[str, Any] = {name: self.hyperparameter(name) for name in SCALAR_HYPERPARAMETERS}
+        for name in LEVEL_HYPERPARAMETERS:
+            values[name] = [self.hyperparameter(name, at) for at in range(self.spec.depth or 1)]
+        nu = self.nu_gumbel(1, values["alpha"])
+        return Draw(**values, nu_gumbel={(): nu}, psi_gumbel={(): -math.inf}, topics=[], tables={})
 
     def extended(self, draw: Draw, paths: Iterable[Path]) -> Draw:
         """A copy of `draw` that also represents `paths`, with the new sticks from the prior."""
@@ -70,12 +81,25 @@ class Simulator:
         return tree.draw
 
     def hyperparameter(self, name: str, steps_from_root: int = 0) -> float:
-        if name in self.spec.fixed:
-            value = self.spec.fixed[name]
-            return value[steps_from_root] if isinstance(value, tuple) else value
-        if not self._unused[name]:
-            self._unused[name] = _prior_batch(self.spec.prior(name), self.rng).tolist()
-        return self._unused[name].pop()
+        level = min(steps_from_root + 1, self.spec.listed_levels(name))
+        if name in self.spec.held:
+            return self.spec.value(name, level)
+        if not self._unused.get((name, level)):
+            self._unused[name, level] = _prior_batch(self.spec.prior(name, level), self.rng).tolist()
+        return self._unused[name, level].pop()
+
+    def nu_gumbel(self, level: int, alpha: float) -> float:
+        """A new node's ν̃ in the Gumbel coordinate, by (M1) or (M6); ν̃ = 1 at the deepest level."""
+        spec = self.spec
+        if level == spec.depth:
+            return -math.inf
+        if spec.uses_alpha:
+            return self.rng.gumbel(math.log(alpha))
+        if "nu" in spec.fixed:
+            return -math.log(-math.log1p(-spec.value("nu", level)))
+        prior = spec.prior("nu", level)
+        odds = _logit_beta(self.rng, float(prior.concentration1), float(prior.concentration0))
+        return -odds if odds < -40 else -math.log(np.logaddexp(0, odds))
 
 
 def pruned(spec: ModelSpec, draw: Draw) -> Draw:
@@ -116,19 +140,20 @@ class _LazyTree:
             return self.nodes[path]
         spec, draw, parent = self.spec, self.draw, self.nodes[path[:-1]]
         if len(self.nodes) >= MOST_NODES or len(path) >= MOST_LEVELS:
+            deeper = f"lower alpha from {draw.alpha:.3g}" if spec.uses_alpha else "raise nu"
             raise InputError(
-                f"the simulated tree passed {MOST_NODES:,} topics or {MOST_LEVELS} levels at alpha = "
-                f"{draw.alpha:.3g}, gamma = {draw.gamma:.3g}: lower them, or limit depth and width"
+                f"the simulated tree passed {MOST_NODES:,} topics or {MOST_LEVELS} levels at gamma = "
+                f"{draw.gamma:.3g}: lower it, {deeper}, or limit depth and width"
             )
         if len(path) == len(draw.theta):
             draw.discount.append(self.simulator.hyperparameter("discount", len(path)))
             draw.theta.append(self.simulator.hyperparameter("theta", len(path)))
 
-        # ν̃ ~ Beta(1, α) and ψ̃ ~ Beta(1, γ·s), but 1 where the tree is cut
+        # (M2): ψ̃ ~ Beta(1, γ·s), but 1 for a last child
         log_s = {"cumulative": parent.length, "parent": parent.phi, "none": 0.0}[spec.scaling]
         log_shape = max(math.log(draw.gamma) + log_s, LEAST_LOG_SHAPE)
-        deepest, last = len(path) + 1 == spec.depth, path[-1] + 1 == spec.width_below(len(path))
-        draw.nu_gumbel[path] = -math.inf if deepest else self.rng.gumbel(math.log(draw.alpha))
+        last = path[-1] + 1 == spec.width_below(len(path))
+        draw.nu_gumbel[path] = self.simulator.nu_gumbel(len(path) + 1, draw.alpha)
         draw.psi_gumbel[path] = -math.inf if last else self.rng.gumbel(log_shape)
 
         nu, passing = _log_stick(draw.nu_gumbel[path])
@@ -145,13 +170,13 @@ class _LazyTree:
         psi: dict[Path, float] = {}
 
         def stops(path: Path) -> bool:
-            if path not in nu:  # ν^d ~ Beta(a·R·ν̃, a·R·(1 − ν̃))
+            if path not in nu:  # (M7): ν^j ~ Beta(a·R·ν̃, a·R·(1 − ν̃))
                 node = self.node(path)
                 nu[path] = _beta(self.rng, log_a + node.r + node.nu, log_a + node.r + node.passing)
             return self.rng.random() < nu[path]
 
         def takes(path: Path) -> bool:
-            if path not in psi:  # ψ^d ~ Beta(b·φ̃_k, b·(1 − Σ_{j≤k} φ̃_j))
+            if path not in psi:  # (M8): ψ^j ~ Beta(b·φ̃_k, b·(1 − Σ_{i≤k} φ̃_i))
                 node = self.node(path)
                 psi[path] = _beta(self.rng, log_b + node.phi, log_b + node.rest)
             return self.rng.random() < psi[path]
@@ -186,8 +211,11 @@ def _beta(rng: np.random.Generator, log_first: float, log_second: float) -> floa
     """A Beta draw from the logs of its shapes, however small they are."""
     if max(log_first, log_second) < -100 or abs(log_first - log_second) > 100:  # v is 0 or 1 to every digit
         return float(rng.logistic() < log_first - log_second)
+    return 0.5 + 0.5 * math.tanh(_logit_beta(rng, math.exp(log_first), math.exp(log_second)) / 2)
+
+
+def _logit_beta(rng: np.random.Generator, *shapes: float) -> float:
     first, second = (
-        math.log(rng.standard_gamma(shape + 1)) - rng.standard_exponential() / shape
-        for shape in (math.exp(log_first), math.exp(log_second))
+        math.log(rng.standard_gamma(shape + 1)) - rng.standard_exponential() / shape for shape in shapes
     )
-    return 0.5 + 0.5 * math.tanh((first - second) / 2)
+    return first - second

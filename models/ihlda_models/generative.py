@@ -24,12 +24,28 @@ def generative_model(
     unigram: ArrayLike | None = None,
     atoms: int = 200,
 ) -> None:
-    """Documents of the given `lengths` over `n_words` words; `words` [token] observes them.
+    """The NumPyro program that draws documents, with nothing integrated out.
 
     Every step is exact but one: a topic's Pitman-Yor process is cut at `atoms` atoms. The mass beyond them
     goes to the parent's distribution and is reported at the site `leftover` [node].
 
-    `root="unigram"` fixes the root at `unigram`, or else at the frequencies in `words`.
+    Args:
+        spec: The model, on a truncated tree.
+        lengths: The tokens in each document.
+        n_words: The size of the vocabulary.
+        words: [token] Observed words, if any.
+        unigram: [word] What `root="unigram"` fixes the root at; by default, the frequencies in `words`.
+        atoms: How many sticks of each Pitman-Yor process are broken.
+
+    Example:
+        >>> from numpyro import handlers
+        >>> trace = handlers.trace(handlers.seed(generative_model, 0))
+        >>> trace.get_trace(ModelSpec(depth=1), lengths=[3, 2], n_words=4)["w"]["value"].shape
+        (5,)
+
+    References:
+        Equations (M1) to (M10) of `models/README.md`, after Eshima and Mochihashi (2023), "Scale-Invariant
+        Infinite Hierarchical Topic Model".
     """
     n_words, atoms = require_count("n_words", n_words), require_count("atoms", atoms)
     if spec.root == "learned":
@@ -58,7 +74,7 @@ def assignment_model(spec: ModelSpec, lengths: Sequence[int]) -> tuple[Hyperpara
 
 
 def sample_document_trees(spec: ModelSpec, hyper: Hyperparameters, base: BaseTree, documents: int) -> Array:
-    """The hierarchical TSSB: log π^d [document, node].
+    """The hierarchical TSSB: log π^j [document, node].
 
     Sample sites, as logits: `doc_nu` [document, node above the deepest level] and `doc_psi` [document, child
     but the last of each such node]. Deterministic site `doc_topic`.
@@ -69,12 +85,12 @@ def sample_document_trees(spec: ModelSpec, hyper: Hyperparameters, base: BaseTre
     log_ar, log_b = jnp.log(hyper.a) + base.log_r, jnp.log(hyper.b)
 
     with numpyro.plate("documents", documents):
-        # ν^d ~ Beta(a·R·ν̃, a·R·(1 − ν̃))
+        # (M7): ν^j ~ Beta(a·R·ν̃, a·R·(1 − ν̃))
         log_nu, log_pass = _document_sticks("doc_nu", log_ar + base.log_nu, log_ar + base.log_pass, inner)
-        # ψ^d ~ Beta(b·φ̃_k, b·(1 − Σ_{j≤k} φ̃_j))
+        # (M8): ψ^j ~ Beta(b·φ̃_k, b·(1 − Σ_{i≤k} φ̃_i))
         log_take, log_skip = _document_sticks("doc_psi", log_b + base.log_phi, log_b + base.log_rest, free)
 
-    # π^d = ν^d · Π (1 − ν^d) over strict ancestors · Π φ^d
+    # As in (M5): π^j = ν^j · Π (1 − ν^j) over strict ancestors · Π φ^j
     log_reach = [jnp.zeros((1, 1))]
     for level, width in enumerate(tree.widths, start=2):
         take, skip = (
@@ -106,7 +122,7 @@ def sample_word_distributions(spec: ModelSpec, hyper: Hyperparameters, root_base
     weights = jnp.exp(log_sigmoid(logits)) * jnp.pad(left[:, :-1], ((0, 0), (1, 0)), constant_values=1)
     leftover = left[:, -1] if spec.root == "learned" else left[:, -1].at[0].set(0)
 
-    # H ~ PY(d, θ, parent's H): the atoms are words drawn from the parent
+    # (M9): H ~ PY(d, θ, parent's H): the atoms are words drawn from the parent
     by_level = [root_base[None]]
     for level, width in enumerate((1, *tree.widths), start=1):
         if level == 1 and spec.root == "unigram":

@@ -1,7 +1,7 @@
 """The prior that the generative and the collapsed programs share: hyperparameters and the base SI-TSSB.
 
-A stick v ~ Beta(1, g) is sampled as y = −log(−log(1 − v)), which is Gumbel(log g, 1). Far down the tree g is
-so small that v rounds to 1, while y keeps every digit.
+A stick v ~ Beta(1, ρ) is sampled as y = −log(−log(1 − v)), which is Gumbel(log ρ, 1) by (M12). Far down
+the tree ρ is so small that v rounds to 1, while y keeps every digit.
 """
 
 from typing import NamedTuple
@@ -12,7 +12,9 @@ import numpyro.distributions as dist
 from jax import Array
 from jax.typing import ArrayLike
 
-from ihlda_models.spec import HYPERPARAMETERS, LEVEL_HYPERPARAMETERS, ModelSpec
+from ihlda_models.distributions import ByLevel, GumbelBeta, log_stick
+from ihlda_models.hyperparameters import HYPERPARAMETERS, LEVEL_HYPERPARAMETERS
+from ihlda_models.spec import ModelSpec
 
 LEAST_LOG_SHAPE = -600.0
 """Floor on log(γ·s), so that log(1 − ψ) stays finite. It touches only subtrees of mass below 1e-260."""
@@ -39,27 +41,49 @@ class BaseTree(NamedTuple):
 
 
 def to_gumbel(stick: ArrayLike) -> Array:
-    """The value of the sample site that stands for `stick`, for `handlers.condition`."""
+    """The value of the sample site that stands for a base stick, for `handlers.condition`.
+
+    Args:
+        stick: One or more values of ν̃ or ψ̃, between 0 and 1.
+
+    Example:
+        >>> round(float(to_gumbel(0.5)), 3)
+        0.367
+
+    References:
+        Equation (M11) of `models/README.md`.
+    """
     return -jnp.log(-jnp.log1p(-jnp.asarray(stick)))
 
 
-def log_stick(gumbel: Array) -> tuple[Array, Array]:
-    """log v and log(1 − v) of the stick that `gumbel` stands for."""
-    hazard = jnp.exp(-gumbel)
-    tiny = gumbel > 30  # v = hazard to 13 digits, and the hazard may underflow
-    return jnp.where(tiny, -gumbel, jnp.log(-jnp.expm1(-jnp.where(tiny, 1.0, hazard)))), -hazard
-
-
 def sample_hyperparameters(spec: ModelSpec) -> Hyperparameters:
-    """One site for each of α, γ, a, b, d and θ, deterministic where the value is fixed."""
+    """One site for each of α, γ, a, b, d and θ, deterministic where the value is not learned."""
     values = {}
     for name in HYPERPARAMETERS:
         shape = (spec.tree.depth,) if name in LEVEL_HYPERPARAMETERS else ()
-        if name in spec.fixed:
-            values[name] = numpyro.deterministic(name, jnp.broadcast_to(jnp.asarray(spec.fixed[name]), shape))
+        if name in spec.held:
+            values[name] = numpyro.deterministic(name, jnp.broadcast_to(jnp.asarray(spec.held[name]), shape))
+        elif spec.listed_levels(name) > 1:
+            values[name] = numpyro.sample(name, ByLevel(spec.priors[name]))
         else:
             values[name] = numpyro.sample(name, spec.prior(name).expand(shape).to_event())
     return Hyperparameters(**{name: jnp.asarray(value) for name, value in values.items()})
+
+
+def sample_stop_probabilities(spec: ModelSpec, alpha: Array) -> tuple[Array, Array]:
+    """log ν̃ and log(1 − ν̃) of the nodes above the deepest level."""
+    tree = spec.tree
+    if spec.uses_alpha or tree.depth == 1:  # (M1): ν̃ ~ Beta(1, α)
+        return sample_sticks("nu_gumbel", jnp.full(tree.inner_size, jnp.log(alpha)))
+    levels, level_of_node = range(1, tree.depth), tree.levels[: tree.inner_size] - 1
+    if "nu" in spec.fixed:  # (M6): ν̃ is its level's value
+        values = jnp.array([spec.value("nu", level) for level in levels])[level_of_node]
+        return log_stick(jnp.asarray(numpyro.deterministic("nu_gumbel", to_gumbel(values))))
+    priors = [spec.prior("nu", level) for level in levels]  # (M6): ν̃ has its level's Beta prior
+    shapes = jnp.array([[prior.concentration1, prior.concentration0] for prior in priors], float)
+    return log_stick(
+        jnp.asarray(numpyro.sample("nu_gumbel", GumbelBeta(*shapes[level_of_node].T).to_event()))
+    )
 
 
 def sample_sticks(name: str, log_shape: Array) -> tuple[Array, Array]:
@@ -78,27 +102,27 @@ def sample_base_tree(spec: ModelSpec, alpha: Array, gamma: Array) -> BaseTree:
     tree = spec.tree
     leaves = tree.level_sizes[-1]
 
-    # ν̃ ~ Beta(1, α), and ν̃ = 1 at the deepest level
-    log_nu, log_pass = sample_sticks("nu_gumbel", jnp.full(tree.inner_size, jnp.log(alpha)))
+    # (M1) or (M6), and ν̃ = 1 at the deepest level
+    log_nu, log_pass = sample_stop_probabilities(spec, alpha)
     log_nu, log_pass = _append(log_nu, 0.0, leaves), _append(log_pass, -jnp.inf, leaves)
 
     root = jnp.zeros(1)
     psi, phi, rest, r, length = [root], [root], [root - jnp.inf], [root], [root]  # logs, level by level
     for level, width in enumerate(tree.widths, start=2):
-        # ψ̃ ~ Beta(1, γ·s), and ψ̃ = 1 for the last child
+        # (M2): ψ̃ ~ Beta(1, γ·s), and ψ̃ = 1 for the last child
         log_s = {"cumulative": length[-1], "parent": phi[-1], "none": jnp.zeros_like(phi[-1])}[spec.scaling]
         log_shape = jnp.maximum(jnp.log(gamma) + log_s, LEAST_LOG_SHAPE)
         log_take, log_skip = sample_sticks(f"psi_gumbel_{level}", jnp.outer(log_shape, jnp.ones(width - 1)))
         log_left = jnp.cumsum(log_skip, axis=1)
 
-        # φ̃_k = ψ̃_k · Π_{j<k} (1 − ψ̃_j)
+        # (M3): φ̃_k = ψ̃_k · Π_{j<k} (1 − ψ̃_j), and (M4): R = Π (1 − ν̃) over strict ancestors
         psi.append(_append(log_take, 0.0).ravel())
         phi.append(psi[-1] + jnp.pad(log_left, ((0, 0), (1, 0))).ravel())
         rest.append(_append(log_left, -jnp.inf).ravel())
         r.append(jnp.repeat(r[-1] + log_pass[tree.nodes_at(level - 1)], width))
         length.append(jnp.repeat(length[-1], width) + phi[-1])
 
-    # π̃ = ν̃ · R · Π φ̃
+    # (M5): π̃ = ν̃ · R · Π φ̃
     log_r = jnp.concatenate(r)
     log_pi = log_nu + log_r + jnp.concatenate(length)
     for name, log_value in {"nu": log_nu, "psi": jnp.concatenate(psi), "pi": log_pi}.items():

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 import jax
 import numpy as np
+from scipy.special import betaln
 
 from ihlda_models.draw import Documents, Draw
 from ihlda_models.prior import LEAST_LOG_SHAPE
@@ -63,33 +64,46 @@ def log_psi_shape(spec: ModelSpec, gamma: Value, parent: Node) -> Value:
     return np.maximum(np.log(gamma) + log_s, LEAST_LOG_SHAPE)
 
 
-def stick_residuals(
-    spec: ModelSpec, draw: Draw, nodes: dict[Path, Node] | None = None
-) -> tuple[list[Value], list[Value]]:
-    """Each free ν̃ and each free ψ̃ less its location: under the prior, independent standard Gumbels."""
+def free_nu(spec: ModelSpec, draw: Draw) -> dict[Path, Value]:
+    """The Gumbel coordinate of each ν̃ that neither truncation nor `fixed` sets."""
+    inner = {path: y for path, y in sorted(draw.nu_gumbel.items()) if len(path) + 1 != spec.depth}
+    return {} if "nu" in spec.fixed else inner
+
+
+def nu_shapes(spec: ModelSpec, draw: Draw, path: Path) -> tuple[Value, Value]:
+    """The shapes of the Beta prior of a free ν̃: (M1) or (M6)."""
+    if spec.uses_alpha:
+        return 1.0, draw.alpha
+    prior = spec.prior("nu", len(path) + 1)
+    return float(prior.concentration1), float(prior.concentration0)
+
+
+def psi_residuals(spec: ModelSpec, draw: Draw, nodes: dict[Path, Node] | None = None) -> list[Value]:
+    """Each free ψ̃'s Gumbel coordinate less log(γ·s): by (M2) and (M12), independent standard Gumbels."""
     nodes = nodes or base_tree(draw)
-    nu = [draw.nu_gumbel[path] - np.log(draw.alpha) for path in nodes if len(path) + 1 != spec.depth]
-    psi = [
+    return [
         draw.psi_gumbel[path] - log_psi_shape(spec, draw.gamma, nodes[path[:-1]])
         for path in nodes
         if path and path[-1] + 1 != spec.width_below(len(path))
     ]
-    return nu, psi
 
 
 def log_hyperprior(spec: ModelSpec, draw: Draw) -> float:
     with jax.enable_x64(True):
         return sum(
-            float(spec.prior(name).log_prob(value))
+            float(spec.prior(name, level).log_prob(value))
             for name in spec.learned
-            for value in np.atleast_1d(getattr(draw, name))
+            for level, value in enumerate(np.atleast_1d(getattr(draw, name)), start=1)
         )
 
 
 def log_stick_prior(spec: ModelSpec, draw: Draw) -> Value:
-    """log p(the represented sticks | α, γ), as a density of their Gumbel coordinates."""
-    nu, psi = stick_residuals(spec, draw)
-    return sum(-residual - np.exp(-residual) for residual in nu + psi)
+    """log p(the represented sticks | α, γ), as a density of their Gumbel coordinates (M12)."""
+    total = sum(-residual - np.exp(-residual) for residual in psi_residuals(spec, draw))
+    for path, y in free_nu(spec, draw).items():
+        (first, second), (log_v, log_rest) = nu_shapes(spec, draw, path), log_stick(y)
+        total = total + (first - 1) * log_v + second * log_rest - y - betaln(first, second)
+    return total
 
 
 def log_rising(log_x: Value, n: int) -> Value:
@@ -103,7 +117,7 @@ def subtree_counts(topics: Sequence[Path]) -> Counter[Path]:
 
 
 def log_document(draw: Draw, nodes: dict[Path, Node], topics: Sequence[Path]) -> Value:
-    """log p(one document's topics | base tree, a, b)"""
+    """log p(one document's topics | base tree, a, b): (M13)."""
     log_a, log_b = np.log(draw.a), np.log(draw.b)
     stops, total = Counter(topics), 0.0
     for path, below in subtree_counts(topics).items():
@@ -161,7 +175,7 @@ def log_root_base(spec: ModelSpec, documents: Documents, draw: Draw) -> float:
 
 
 def log_seating(spec: ModelSpec, documents: Documents, draw: Draw) -> Value:
-    """log p(words, one labelled seating with these table sizes | z, d, θ)"""
+    """log p(words, one labelled seating with these table sizes | z, d, θ): (M14)."""
     return log_root_base(spec, documents, draw) + sum(
         log_restaurant(draw.discount[len(path)], draw.theta[len(path)], sizes)
         for path, sizes in restaurants(draw).items()
@@ -169,7 +183,22 @@ def log_seating(spec: ModelSpec, documents: Documents, draw: Draw) -> Value:
 
 
 def log_joint(spec: ModelSpec, documents: Documents, draw: Draw) -> float:
-    """log p(hyperparameters, represented sticks, z, words, one labelled seating)"""
+    """log p(hyperparameters, represented sticks, z, words, one labelled seating), on any tree.
+
+    Args:
+        spec: The model.
+        documents: The words.
+        draw: Every latent variable. Its sticks' density is that of their Gumbel coordinates.
+
+    Example:
+        >>> from ihlda_models import Simulator
+        >>> spec = ModelSpec(depth=None, width=None)
+        >>> log_joint(spec, *Simulator(spec, seed=0).joint([3, 2], n_words=4)) < 0
+        True
+
+    References:
+        Equation (M15) of `models/README.md`.
+    """
     return float(
         log_hyperprior(spec, draw)
         + log_stick_prior(spec, draw)
@@ -197,10 +226,13 @@ def impossibility(spec: ModelSpec, documents: Documents, draw: Draw) -> str | No
         return "a concentration is not positive and finite"
     if not all(0 <= value < 1 for value in draw.discount):
         return "a discount is outside [0, 1)"
-    for name, value in spec.fixed.items():
-        held = np.atleast_1d(getattr(draw, name)).tolist()
-        if held != (list(value) if isinstance(value, tuple) else [value] * len(held)):
+    for name in spec.held:
+        by_level = enumerate(np.atleast_1d(getattr(draw, name)), start=1)
+        if any(value != spec.value(name, level) for level, value in by_level):
             return f"the fixed {name} has changed"
+    for path, nu in draw.nu_gumbel.items() if "nu" in spec.fixed else ():
+        if nu > -np.inf and abs(log_stick(nu)[0] - np.log(spec.value("nu", len(path) + 1))) > 1e-12:
+            return "the fixed nu has changed"
     if any(size < 1 for sizes in draw.tables.values() for size in sizes):
         return "a table is empty"
     expected = {key: n for key, n in customers(documents, draw).items() if key[0] or spec.root == "learned"}

@@ -14,9 +14,10 @@ from ihlda_models.collapsed import Counts, Tally
 from ihlda_models.draw import Documents, Draw
 from ihlda_models.forward import pruned
 from ihlda_models.generative import assignment_model
+from ihlda_models.hyperparameters import HYPERPARAMETERS
 from ihlda_models.reference import restaurants, subtree_counts
 from ihlda_models.restaurants import draw_words
-from ihlda_models.spec import HYPERPARAMETERS, ModelSpec
+from ihlda_models.spec import ModelSpec
 from ihlda_models.tree import Path
 
 BATCH = 250
@@ -29,7 +30,24 @@ def quick_jit(function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def counts_from_draw(spec: ModelSpec, documents: Documents, draw: Draw) -> Counts:
-    """The argument of `collapsed_model`. Its shapes depend only on the tree and the number of tokens."""
+    """The argument of `collapsed_model`. Its shapes depend only on the tree and the number of tokens.
+
+    Args:
+        spec: The model, on a truncated tree.
+        documents: The words.
+        draw: Its topics and tables are counted.
+
+    Example:
+        >>> import ihlda_ppl as ih
+        >>> spec = ih.ModelSpec(depth=2, width=2)
+        >>> documents, draw = ih.Simulator(spec, seed=0).joint([3, 2], n_words=4)
+        >>> counts = counts_from_draw(spec, documents, draw)
+        >>> int(counts.tables.sum()) == sum(map(len, draw.tables.values()))
+        True
+
+    References:
+        Equations (M13) and (M14) of `models/README.md`.
+    """
     tree = spec.tree
     stops, passes, subtrees, table_sizes = (Counter[tuple[int, int]]() for _ in range(4))
     for start, end in pairwise(documents.offsets):
@@ -73,7 +91,8 @@ def sites_from_draw(spec: ModelSpec, draw: Draw) -> dict[str, np.ndarray]:
     values = {name: np.asarray(getattr(draw, name), dtype=float) for name in spec.learned}
     for name, (paths, shape) in _stick_sites(spec).items():
         sticks = draw.nu_gumbel if name == "nu_gumbel" else draw.psi_gumbel
-        values[name] = np.reshape([sticks[path] for path in paths], shape)
+        if name != "nu_gumbel" or "nu" not in spec.fixed:
+            values[name] = np.reshape([sticks[path] for path in paths], shape)
     return values
 
 

@@ -1,32 +1,22 @@
 """Which member of the ihLDA family is meant: tree shape, scaling, root and priors."""
 
-import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from numbers import Integral, Real
+from numbers import Integral
 from typing import Any
 
 import numpy as np
 import numpyro.distributions as dist
 
 from ihlda_models.errors import InputError
+from ihlda_models.hyperparameters import HYPERPARAMETERS as HYPERPARAMETERS
+from ihlda_models.hyperparameters import NU, SETTABLE, Hyperparameter
 from ihlda_models.tree import TruncatedTree
 
 SCALINGS = ("cumulative", "parent", "none")
 ROOTS = ("learned", "unigram")
-SCALAR_HYPERPARAMETERS = ("alpha", "gamma", "a", "b")
-LEVEL_HYPERPARAMETERS = ("discount", "theta")
-HYPERPARAMETERS = SCALAR_HYPERPARAMETERS + LEVEL_HYPERPARAMETERS
-
-DEFAULT_PRIORS: Mapping[str, dist.Distribution] = {
-    "alpha": dist.Gamma(1.5, 1.0),
-    "gamma": dist.Gamma(2.0, 0.25),
-    "a": dist.Gamma(1.5, 1.0),
-    "b": dist.Gamma(1.5, 1.0),
-    "discount": dist.Beta(1.0, 1.0),
-    "theta": dist.Gamma(2.0, 0.01),
-}
+MOST_LISTED_LEVELS = 100
 
 
 def require_choice(name: str, value: object, choices: Sequence[str]) -> None:
@@ -44,20 +34,36 @@ def require_count(name: str, value: object, least: int = 1) -> int:
 class ModelSpec:
     """A validated choice of model.
 
-    >>> ModelSpec(depth=3, width=(6, 5)).tree.size
-    37
+    `nu`, `discount` and `theta` take one value or prior for all levels, or a list by level, the root's first.
+    A list for `nu` omits the deepest level, where every token stops. With `depth=None` a list may have any
+    length, and its last entry holds for all deeper levels.
+
+    Args:
+        depth: Levels, the root's included; `None` for no limit.
+        width: Children of a topic: one number, one for each level below the root, or `None` for no limit.
+        scaling: The scale s of (M2): "cumulative", "parent", or "none" for the plain TSSB.
+        root: "learned", or "unigram" to fix the root's words at the corpus frequencies.
+        fixed: Values for any of alpha, gamma, a, b, discount and theta, which are otherwise learned, and for
+            nu, the stop probability (M6).
+        priors: NumPyro distributions for any of the same names; that of nu is a Beta. Once nu is fixed or
+            has a prior, alpha has no part in the model.
+
+    Example:
+        >>> ModelSpec(depth=3, width=(6, 5)).tree.size
+        37
+        >>> ModelSpec(fixed={"nu": [0.4, 0.3], "a": 20}).learned
+        ('gamma', 'b', 'discount', 'theta')
+
+    References:
+        Eshima and Mochihashi (2023), "Scale-Invariant Infinite Hierarchical Topic Model".
     """
 
     depth: int | None = 3
-    """Levels, the root's included; `None` for no limit."""
     width: int | Sequence[int | None] | None = 6
-    """Children of a topic: one number, one for each level below the root, or `None` for no limit."""
     scaling: str = "cumulative"
     root: str = "learned"
     fixed: Mapping[str, Any] = field(default_factory=dict)
-    """Hyperparameters that are not learned. `discount` and `theta` take one value, or one for each level."""
-    priors: Mapping[str, dist.Distribution] = field(default_factory=dict)
-    """Replacements for `DEFAULT_PRIORS`. Those of `discount` and `theta` apply to each level separately."""
+    priors: Mapping[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         require_choice("scaling", self.scaling, SCALINGS)
@@ -70,13 +76,19 @@ class ModelSpec:
             if not isinstance(values, Mapping):
                 raise InputError(f"{argument} must be a dictionary keyed by hyperparameter; got {values!r}")
             for name in values:
-                require_choice(f"a name in {argument}", name, HYPERPARAMETERS)
-        for name, prior in self.priors.items():
+                require_choice(f"a name in {argument}", name, list(SETTABLE))
+        for name in self.priors:
             if name in self.fixed:
                 raise InputError(f"{name} is both fixed and given a prior; choose one")
-            _check_prior(name, prior)
-        fixed = {name: _checked_value(name, value, self.depth) for name, value in self.fixed.items()}
+        if {"alpha", "nu"} <= {*self.fixed, *self.priors}:
+            raise InputError("alpha only sets the default prior of nu, so it cannot go with nu; choose one")
+        fixed, priors = {}, {}
+        for name, given in self.fixed.items():
+            fixed[name] = _checked_by_level(SETTABLE[name], given, self.depth, SETTABLE[name].checked_value)
+        for name, given in self.priors.items():
+            priors[name] = _checked_by_level(SETTABLE[name], given, self.depth, SETTABLE[name].checked_prior)
         object.__setattr__(self, "fixed", fixed)
+        object.__setattr__(self, "priors", priors)
 
     def width_below(self, level: int) -> int | None:
         """How many children a topic at `level` has; `None` for infinitely many."""
@@ -96,11 +108,35 @@ class ModelSpec:
         return TruncatedTree(tuple(self.width_below(level) or 0 for level in range(1, self.depth)))
 
     @property
-    def learned(self) -> tuple[str, ...]:
-        return tuple(name for name in HYPERPARAMETERS if name not in self.fixed)
+    def uses_alpha(self) -> bool:
+        """Whether ν̃ ~ Beta(1, α) as in (M1), and not as in (M6)."""
+        return "nu" not in self.fixed and "nu" not in self.priors
 
-    def prior(self, name: str) -> dist.Distribution:
-        return self.priors.get(name, DEFAULT_PRIORS[name])
+    @cached_property
+    def held(self) -> dict[str, Any]:
+        """The hyperparameters that are not learned. An α that bears on nothing is held at 1."""
+        fixed = {name: value for name, value in self.fixed.items() if name in HYPERPARAMETERS}
+        return fixed if self.uses_alpha else fixed | {"alpha": 1.0}
+
+    @cached_property
+    def learned(self) -> tuple[str, ...]:
+        return tuple(name for name in HYPERPARAMETERS if name not in self.held)
+
+    def value(self, name: str, level: int = 1) -> float:
+        """Of a hyperparameter that is not learned, or of a fixed ν̃."""
+        return _at_level(self.held[name] if name in self.held else self.fixed[name], level)
+
+    def prior(self, name: str, level: int = 1) -> dist.Distribution:
+        return _at_level(self.priors.get(name, SETTABLE[name].default_prior), level)
+
+    def listed_levels(self, name: str) -> int:
+        """How many levels have a value or a prior of their own: 1, unless a list was given."""
+        given = self.fixed.get(name, self.priors.get(name))
+        return len(given) if isinstance(given, tuple) else 1
+
+
+def _at_level(given: Any, level: int) -> Any:
+    return given[min(level, len(given)) - 1] if isinstance(given, tuple) else given
 
 
 def _checked_width(width: Any, depth: int | None) -> int | tuple[int | None, ...] | None:
@@ -118,34 +154,15 @@ def _checked_width(width: Any, depth: int | None) -> int | tuple[int | None, ...
     return tuple(None if entry is None else require_count("width", entry) for entry in width)
 
 
-def _checked_value(name: str, value: Any, depth: int | None) -> float | tuple[float, ...]:
-    if name in LEVEL_HYPERPARAMETERS and isinstance(value, list | tuple | np.ndarray) and np.ndim(value) == 1:
-        if len(value) != depth:
-            raise InputError(
-                f"fixed {name} has {len(value)} values but depth={depth}; give one, or one per level"
-            )
-        return tuple(_checked_number(name, entry) for entry in value)
-    return _checked_number(name, value)
-
-
-def _checked_number(name: str, value: Any) -> float:
-    if isinstance(value, bool) or not isinstance(value, Real):
-        raise InputError(f"fixed {name} must be a number; got {value!r}")
-    number = float(value)
-    if name == "discount" and not 0 <= number < 1:
-        raise InputError(f"fixed discount must be at least 0 and below 1; got {value!r}")
-    if name != "discount" and not 0 < number < math.inf:
-        raise InputError(f"fixed {name} must be positive and finite; got {value!r}")
-    return number
-
-
-def _check_prior(name: str, prior: object) -> None:
-    if not isinstance(prior, dist.Distribution):
-        raise InputError(f"the prior of {name} must be a NumPyro distribution; got {prior!r}")
-    if prior.is_discrete or prior.shape() != ():
-        raise InputError(f"the prior of {name} must be a distribution of one continuous number")
-    lower = float(getattr(prior.support, "lower_bound", -math.inf))
-    upper = float(getattr(prior.support, "upper_bound", math.inf))
-    if lower < 0 or (name == "discount" and upper > 1):
-        allowed = "between 0 and 1" if name == "discount" else "positive"
-        raise InputError(f"the prior of {name}, {type(prior).__name__}, allows values that are not {allowed}")
+def _checked_by_level(
+    what: Hyperparameter, given: Any, depth: int | None, check: Callable[[Any], Any]
+) -> Any:
+    is_list = isinstance(given, list | tuple) or (isinstance(given, np.ndarray) and given.ndim == 1)
+    if not (what.by_level and is_list):
+        return check(given)
+    if depth is None and not 0 < len(given) <= MOST_LISTED_LEVELS:
+        raise InputError(f"a list for {what.name} needs 1 to {MOST_LISTED_LEVELS} entries; got {len(given)}")
+    if depth is not None and not 0 < len(given) == depth - (what is NU):
+        advice = f"{depth - 1}, one per level above the deepest" if what is NU else "one per level"
+        raise InputError(f"{what.name} has {len(given)} values but depth={depth}; give one, or {advice}")
+    return tuple(map(check, given))

@@ -14,8 +14,12 @@ Path = tuple[int, ...]
 def topic_id(path: Path) -> str:
     """The name that users see.
 
-    >>> topic_id(()), topic_id((0, 1))
-    ('root', 'T1.2')
+    Args:
+        path: The child taken at each step from the root, counted from 0.
+
+    Example:
+        >>> topic_id(()), topic_id((0, 1))
+        ('root', 'T1.2')
     """
     return "T" + ".".join(str(step + 1) for step in path) if path else "root"
 

@@ -24,6 +24,15 @@ from ihlda_models.special import log_rising_tail
         ModelSpec(4, 2, "parent", "unigram", fixed={"discount": 0.0, "a": 1e-3}),
         ModelSpec(3, 3, "none", fixed={"theta": (1.0, 2.0, 1e6)}),
         ModelSpec(1),
+        ModelSpec(4, 2, fixed={"nu": [0.1, 0.5, 0.9]}),
+        ModelSpec(
+            3,
+            2,
+            priors={
+                "nu": [dist.Beta(0.5, 3.0), dist.BetaProportion(0.4, 100.0)],
+                "theta": [dist.Gamma(2.0, 1.0), dist.Uniform(1.0, 2.0), dist.Weibull(1.0, 2.0)],
+            },
+        ),
     ],
 )
 def test_collapsed_program_equals_reference(spec):

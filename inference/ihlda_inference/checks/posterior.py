@@ -8,6 +8,7 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from itertools import islice
+from typing import Any
 
 import numpy as np
 
@@ -18,7 +19,8 @@ from ihlda_inference.checks.significance import mean_row
 from ihlda_models import enumeration
 from ihlda_models.draw import Documents, Draw
 from ihlda_models.forward import Simulator
-from ihlda_models.spec import LEVEL_HYPERPARAMETERS, ModelSpec
+from ihlda_models.hyperparameters import LEVEL_HYPERPARAMETERS
+from ihlda_models.spec import ModelSpec
 from ihlda_models.tree import topic_id
 
 TINY_CORPUS = Documents(np.array([0, 0, 1, 0]), np.array([0, 2, 4]), n_words=2)
@@ -59,12 +61,23 @@ def compare_with_posterior(
 def cut_tree(spec: ModelSpec, depth: int, width: int) -> ModelSpec:
     """The same model on a tree of at most this depth and width."""
     depth = min(spec.depth or depth, depth)
-    fixed = {
-        name: value[:depth] if name in LEVEL_HYPERPARAMETERS and isinstance(value, tuple) else value
-        for name, value in spec.fixed.items()
-    }
     widths = [min(spec.width_below(level) or width, width) for level in range(1, depth)]
-    return replace(spec, depth=depth, width=widths, fixed=fixed)
+
+    def cut(given: Mapping[str, Any], at: Callable[[str, int], Any]) -> dict[str, Any]:
+        return {
+            name: [at(name, level) for level in range(1, depth + (name != "nu"))]
+            if isinstance(value, tuple)
+            else value
+            for name, value in given.items()
+        }
+
+    return replace(
+        spec,
+        depth=depth,
+        width=widths,
+        fixed=cut(spec.fixed, spec.value),
+        priors=cut(spec.priors, spec.prior),
+    )
 
 
 def compare_token_step(
@@ -86,7 +99,8 @@ def compare_token_step(
         for name in spec.learned
     }
     held = simulator.extended(replace(roots[0], **typical), spec.tree.paths)
-    for sticks in (held.nu_gumbel, held.psi_gumbel):  # away from 0 and 1, so that every node gets tokens
+    # The free sticks are put away from 0 and 1, so that every node gets tokens.
+    for sticks in (held.psi_gumbel,) if "nu" in spec.fixed else (held.nu_gumbel, held.psi_gumbel):
         free = [path for path, value in sticks.items() if value > -math.inf]
         sticks.update({path: -math.log(-math.log(rng.uniform(0.45, 0.7))) for path in free})
 

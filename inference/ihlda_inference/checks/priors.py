@@ -58,20 +58,31 @@ def hierarchy_rows(spec: ModelSpec, size: int, rng: np.random.Generator) -> list
 
 
 def level_mass_rows(spec: ModelSpec, size: int, rng: np.random.Generator) -> list[Row]:
-    """Under any scaling, level ℓ holds α^(ℓ−1) / (1 + α)^ℓ of the tokens; the deepest has the rest."""
-    alpha = spec.fixed.get("alpha", 2.0)
-    priors = {name: prior for name, prior in spec.priors.items() if name != "alpha"}
-    simulator = Simulator(replace(spec, fixed={**spec.fixed, "alpha": alpha}, priors=priors), rng)
-    levels = np.array([len(simulator.assignments([1]).topics[0]) + 1 for _ in range(size)])
-    return [
-        mean_row(
-            "prior",
-            f"mass of level {level} at alpha = {alpha:g}",
-            (levels == level).astype(float),
-            (alpha / (1 + alpha)) ** (level - 1) / (1 if level == spec.depth else 1 + alpha),
+    """Under any scaling, a token that reaches a level stops there with the prior mean of its ν̃."""
+    label, shown = "", range(1, min(spec.depth or 4, 4) + 1)
+    if spec.uses_alpha:
+        alpha = spec.fixed.get("alpha", 2.0)
+        priors = {name: prior for name, prior in spec.priors.items() if name != "alpha"}
+        spec, label = (
+            replace(spec, fixed={**spec.fixed, "alpha": alpha}, priors=priors),
+            f" at alpha = {alpha:g}",
         )
-        for level in range(1, min(spec.depth or 4, 4) + 1)
-    ]
+    simulator = Simulator(spec, rng)
+    levels = np.array([len(simulator.assignments([1]).topics[0]) + 1 for _ in range(size)])
+    rows, reaching = [], 1.0
+    for level in shown:
+        mass = reaching * _mean_nu(spec, level)
+        rows.append(mean_row("prior", f"mass of level {level}{label}", (levels == level).astype(float), mass))
+        reaching -= mass
+    return rows
+
+
+def _mean_nu(spec: ModelSpec, level: int) -> float:
+    if level == spec.depth:
+        return 1.0
+    if spec.uses_alpha:
+        return 1 / (1 + spec.value("alpha"))
+    return spec.value("nu", level) if "nu" in spec.fixed else float(spec.prior("nu", level).mean)
 
 
 def poster_lengths(scaled: bool) -> list[float]:

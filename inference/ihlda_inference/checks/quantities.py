@@ -5,11 +5,13 @@ from collections import Counter
 from itertools import combinations
 
 import numpy as np
+from scipy.special import betaincc
 
 from ihlda_models import reference
 from ihlda_models.draw import Documents, Draw
 from ihlda_models.forward import pruned
-from ihlda_models.spec import LEVEL_HYPERPARAMETERS, ModelSpec
+from ihlda_models.hyperparameters import LEVEL_HYPERPARAMETERS
+from ihlda_models.spec import ModelSpec
 
 ORDERED = (
     "first child's psi",
@@ -32,19 +34,26 @@ def joint_quantities(spec: ModelSpec, documents: Documents, draw: Draw) -> dict[
     together = [(i, j) for i, j in combinations(range(len(topics)), 2) if topics[i] == topics[j]]
     branches = Counter(topic[0] for topic in topics if topic)
     levels = {(own, topic[0], len(topic)) for own, topic in zip(document, topics, strict=True) if topic}
-    nu, psi = reference.stick_residuals(spec, draw, nodes)
+    psi = reference.psi_residuals(spec, draw, nodes)
+    nu = {  # P(ν̃ is larger) under the prior
+        path: _beta_tail(y, *reference.nu_shapes(spec, draw, path))
+        for path, y in reference.free_nu(spec, draw).items()
+    }
 
     values = {}
     for name in spec.learned:
         value = getattr(draw, name)
         if name in LEVEL_HYPERPARAMETERS:
             values[f"{name}, mean over levels"] = sum(value) / len(value)
+            if spec.listed_levels(name) > 1:
+                values[f"{name}, deepest less first"] = value[-1] - value[0]
         else:
             values[name] = value
     return values | {
         "root's nu": stick(draw.nu_gumbel[()]),
         "first child's psi": stick(draw.psi_gumbel.get((0,), math.inf)),
-        "mean prior quantile of the nu": _mean([_gumbel_cdf(value) for value in nu]),
+        "mean prior quantile of the nu": _mean(list(nu.values())),
+        "mean prior quantile of the nu below the root": _mean([nu[path] for path in nu if path]),
         "mean prior quantile of the psi": _mean([_gumbel_cdf(value) for value in psi]),
         "psi far out in their prior's tails": sum(not -1.7 < value < 5 for value in psi),
         "mean base weight of a token's topic": _mean([math.exp(nodes[topic].pi) for topic in topics]),
@@ -86,6 +95,12 @@ def continuous_quantities(spec: ModelSpec, draw: Draw) -> dict[str, float]:
         value = getattr(draw, name)[0] if name in LEVEL_HYPERPARAMETERS else getattr(draw, name)
         values[f"{name} / (1 + {name})"] = value / (1 + value)
     return values
+
+
+def _beta_tail(gumbel: float, first: float, second: float) -> float:
+    if first == 1:  # in closed form, which keeps its digits where the stick rounds to 1
+        return _gumbel_cdf(gumbel - math.log(second))
+    return float(betaincc(first, second, stick(gumbel)))
 
 
 def _gumbel_cdf(value: float) -> float:

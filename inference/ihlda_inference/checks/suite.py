@@ -7,14 +7,18 @@ from functools import partial
 
 import numpy as np
 
-from ihlda_inference.checks import calibration, posterior, priors, ratios
+from ihlda_inference.checks import calibration, posterior, priors
 from ihlda_inference.checks.calibration import Schedule
 from ihlda_inference.checks.joint import JointTest
+from ihlda_inference.checks.ratios import moves, nuts, sticks, tokens
+from ihlda_inference.checks.ratios.oracle import Density
 from ihlda_inference.checks.rows import FALSE_ALARM_RATE, Row, judge, worst
 from ihlda_inference.checks.running import ImpossibleDraw, joint_draws
 from ihlda_inference.checks.subject import Subject
 from ihlda_inference.moves.proposal import TreeMove
 from ihlda_inference.state.hyperpriors import priors_without_compiled_form
+from ihlda_inference.sticks.nuts.tuning import Tuning
+from ihlda_inference.sticks.slice import slice_sticks
 from ihlda_models.draw import Documents
 
 CHECKS = ("prior", "ratios", "enumeration", "geweke", "movement", "sbc")
@@ -128,20 +132,27 @@ class _Run:
         """Of the steps that report their weights: the built-in ones, and any `TreeMove`."""
         subject, spec = self.subject, self.subject.spec
         cases, rng = self.effort.ratio_cases, self.rng("ratios")
-        density = ratios.Density(spec, rng, self.effort.program)
-        if subject.token_step and isinstance(subject.token_sampler, str):
-            yield from ratios.token_rows(density, cases)
-            yield from ratios.lone_token_rows(spec, cases, rng)
+        density = Density(spec, rng, self.effort.program)
+        if subject.token_step and subject.token_sampler == "gibbs":
+            yield from tokens.gibbs_rows(density, cases)
+            yield from tokens.lone_token_rows(spec, cases, rng)
+        if subject.token_step and subject.token_sampler == "slice":
+            yield from tokens.slice_rows(density, cases)
         if isinstance(subject.stick_choice, str) and not priors_without_compiled_form(spec):
-            yield from ratios.stick_rows(density, cases)
+            yield from sticks.stick_rows(density, cases, sliced=subject.stick_choice == "slice")
         if subject.stick_choice == "slice":
-            yield from ratios.forgetting_rows(spec, cases, rng)
+            yield from sticks.forgetting_rows(slice_sticks, spec, cases, rng)
+        if subject.stick_choice == "nuts":
+            step = subject.kernel.nuts
+            yield from nuts.energy_rows(spec, cases, rng)
+            yield from nuts.memory_rows(spec, cases, rng)
+            yield from sticks.forgetting_rows(lambda state: step(state, Tuning(), {}, 0)[2], spec, cases, rng)
         joint: list = []
         for _, move, built_in in subject.move_parts:
             if isinstance(move, TreeMove):
-                yield from ratios.move_rows(spec, move, 10 * cases, rng) if built_in else []
+                yield from moves.move_rows(spec, move, 10 * cases, rng) if built_in else []
                 joint = joint or joint_draws(spec, self.effort.balance_draws, rng)
-                yield ratios.balance_row(spec, move, joint, rng)
+                yield moves.balance_row(spec, move, joint, rng)
 
     def enumeration(self) -> Iterator[Row]:
         subject, effort = self.subject, self.effort

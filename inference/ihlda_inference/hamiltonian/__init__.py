@@ -1,1 +1,1 @@
-"""Hamiltonian Monte Carlo with the tokens' topics summed out, for small corpora on truncated trees."""
+"""Hamiltonian Monte Carlo with the topics summed out. `README.md` in this folder has the equations."""

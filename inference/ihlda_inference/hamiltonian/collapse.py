@@ -16,7 +16,6 @@ from ihlda_inference.hamiltonian.target import (
 )
 from ihlda_inference.jit.compiling import allocating, compiled, routine
 from ihlda_inference.jit.stream import Stream, log_gamma_variate, uniform
-from ihlda_inference.readout.convert import set_hyperparameters
 from ihlda_inference.state.cells import find_or_open_cell, open_table
 from ihlda_inference.state.hyperpriors import DISCOUNT, OTHER, THETA, A, B
 from ihlda_inference.state.nodes import refresh_tree
@@ -27,14 +26,12 @@ def write_parameters(state: State, mixture: Mixture, slots: np.ndarray, point: P
     sticks, gumbels = mixture.sticks, -log_softplus(point.base)
     for field, chosen in (("nu_gumbel", ~sticks.is_psi), ("psi_gumbel", sticks.is_psi)):
         state.nodes[field][slots[sticks.node[chosen]]] = gumbels[chosen]
-    a, b = np.exp(point.concentrations)
-    values = {
-        A: ("a", a),
-        B: ("b", b),
-        DISCOUNT: ("discount", expit(point.discounts)),
-        THETA: ("theta", np.exp(point.thetas)),
-    }
-    set_hyperparameters(state, dict(values[kind] for kind in values if state.priors["family"][kind] > OTHER))
+    moved, levels = state.priors["family"] > OTHER, state.levels[1 : len(point.thetas) + 1]
+    for kind, name, value in zip((A, B), "ab", np.exp(point.concentrations), strict=True):
+        if moved[kind, 0]:
+            state.head[name] = value
+    np.copyto(levels["discount"], expit(point.discounts), where=moved[DISCOUNT])
+    np.copyto(levels["theta"], np.exp(point.thetas), where=moved[THETA])
     refresh_tree(state)
 
 
@@ -48,7 +45,7 @@ def _draw_index(stream: Stream, cumulative: np.ndarray, length: int) -> int:
 
 @compiled
 def _draw_topics(state: State, slots: np.ndarray, masses: np.ndarray, h: np.ndarray) -> np.ndarray:
-    """Empties the restaurants too. Returns the tokens of each topic and word."""
+    """(H22). Empties the restaurants too. Returns the tokens of each topic and word."""
     tokens, cumulative = np.zeros(h.shape, np.int64), np.empty(len(h))
     for slot in slots:
         state.nodes[slot].tokens = state.nodes[slot].customers = state.nodes[slot].tables = 0
@@ -69,7 +66,7 @@ def _draw_topics(state: State, slots: np.ndarray, masses: np.ndarray, h: np.ndar
 
 @allocating
 def _stirling_ratios(d: float, most: int) -> np.ndarray:
-    """[c, t] S(c, t − 1) / S(c, t), where S(c, t) adds up the weights of all seatings of c at t tables."""
+    """[c, t] Z(c, t − 1) / Z(c, t), by dividing (H24) at t − 1 by (H24) at t."""
     ratios = np.empty((most + 1, most + 1))
     for c in range(most):
         old, new = ratios[c], ratios[c + 1]
@@ -83,7 +80,7 @@ def _stirling_ratios(d: float, most: int) -> np.ndarray:
 
 @routine
 def _draw_table_count(stream: Stream, ratios: np.ndarray, c: int, log_x: float, work: np.ndarray) -> int:
-    """t with weight S(c, t) · x^t. The weights are built outwards from their peak, lest they overflow."""
+    """(H25), with x = d·M·G. The weights are built outwards from their peak, lest they overflow."""
     x, peak, total = math.exp(log_x), 1, 0.0
     while peak < c and ratios[c, peak + 1] < x:
         peak += 1
@@ -100,7 +97,7 @@ def _draw_table_count(stream: Stream, ratios: np.ndarray, c: int, log_x: float, 
 
 @routine
 def _draw_sizes(stream: Stream, ratios: np.ndarray, d: float, c: int, t: int, work: np.ndarray) -> None:
-    """Into `work[0]`. Decides backwards who opened a table, then seats the others forwards."""
+    """Into `work[0]`. Decides by (H24), backwards, who opened a table, then seats the others forwards."""
     sizes, opened = work[0], work[1]
     for before in range(c - 1, 0, -1):
         ratio = ratios[before, t] if t <= before else 0.0
@@ -120,14 +117,14 @@ def _draw_sizes(stream: Stream, ratios: np.ndarray, d: float, c: int, t: int, wo
 
 @compiled
 def _seat_restaurant(state: State, slot: int, customers: np.ndarray, log_masses: np.ndarray) -> np.ndarray:
-    """`log_masses` are those of stable variables whose sum is 1. Returns each word's number of tables."""
+    """`log_masses` is log(Y^(1 − d)·G) by word. Returns each word's number of tables."""
     d, theta, stream = state.nodes[slot].discount, state.nodes[slot].theta, state.stream
     most = total = 0
     for c in customers:
         most, total = max(most, c), total + c
     ratios, tables = _stirling_ratios(d, most), np.zeros(len(customers), np.int64)
     weights, work = np.empty(most), np.empty((2, most), np.int64)
-    log_factor = math.log(d) + d * log_gamma_variate(stream, theta + total)
+    log_factor = math.log(d) + d * log_gamma_variate(stream, theta + total)  # d·(λS)^d, by (H8)
     for word, c in enumerate(customers):
         if c > 0:
             tables[word] = _draw_table_count(stream, ratios, c, log_factor + log_masses[word], weights)
@@ -144,6 +141,7 @@ def draw_tokens(
     """Children first, since their tables are customers of the parent."""
     words, first = read_words(mixture, point), mixture.first_restaurant
     customers = _draw_topics(state, slots, topic_masses(mixture, point), np.exp(words.log_h))
+    # Y by (H6), and all of (H23) but its factor (λS)^d
     log_y = np.log(rng.gamma(gamma_shapes(words))) - log_sum(log_exponents(words, point.angles))
     log_masses = ((1 - words.discount) * log_y)[:, None] + words.log_above
     for topic in reversed(range(first, len(slots))):

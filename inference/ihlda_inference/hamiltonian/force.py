@@ -32,8 +32,10 @@ def _divide(counts: np.ndarray, probabilities: np.ndarray) -> None:
 @allocating
 def _hyperprior_slopes(priors: np.ndarray, kind: int, coordinates: np.ndarray, slopes: np.ndarray) -> None:
     for i in range(len(coordinates)):
-        value = np.float64(coordinates[i])
-        slope = (log_hyperprior(priors, kind, value + 1e-6) - log_hyperprior(priors, kind, value)) / 1e-6
+        value, level = np.float64(coordinates[i]), i + 1
+        slope = (
+            log_hyperprior(priors, kind, level, value + 1e-6) - log_hyperprior(priors, kind, level, value)
+        ) / 1e-6
         slopes[i] = slope if np.isfinite(slope) else 0.0  # outside a bounded prior's support
         kind += kind == A  # a and b share an array
 

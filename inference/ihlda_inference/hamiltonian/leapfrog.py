@@ -29,7 +29,7 @@ def leapfrog(
     steps: int,
     work: Workspace,
 ) -> bool:
-    """In place. Gives up if the kinetic energy passes a fixed bound on the way, as the reverse path would."""
+    """(H20), in place. Gives up if the kinetic energy passes a fixed bound, as the reverse path would."""
     rounded, forces = np.empty(len(position), np.float32), np.zeros(len(position), np.float32)
     point, force = as_point(mixture, rounded), as_point(mixture, forces)
     for step in range(steps + 1):

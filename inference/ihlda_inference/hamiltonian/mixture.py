@@ -6,6 +6,7 @@ import numpy as np
 
 from ihlda_inference.hamiltonian.pieces import Sticks, lay_out
 from ihlda_inference.jit.compiling import allocating
+from ihlda_inference.state.hyperpriors import BETA, NU
 from ihlda_inference.state.records import State
 
 ANCHOR_SPREAD = 0.5
@@ -13,24 +14,25 @@ ANCHOR_SPREAD = 0.5
 
 class Mixture(NamedTuple):
     sticks: Sticks
-    counts: np.ndarray  # [word, document]
-    log_base: np.ndarray  # [word]
+    counts: np.ndarray  # [word, document] n
+    log_base: np.ndarray  # [word] log H₀
     parents: np.ndarray  # [topic]; the root's is −1
     levels: np.ndarray  # [topic], from 0
     first_restaurant: int  # 1 under a unigram root, else 0
-    log_prior_shapes: np.ndarray  # [stick] log α or log γ
-    priors: np.ndarray  # [hyperparameter] PRIOR
-    typical_sum: float  # of a topic's word weights
-    anchors: np.ndarray  # [level] a noisy copy of logit d, on which the masses may depend
+    first_shapes: np.ndarray  # [stick] ρ₁ of (H16)
+    log_second_shapes: np.ndarray  # [stick] log ρ₂ of (H16), without the scale s: log γ for a ψ̃
+    priors: np.ndarray  # as in `State`
+    typical_sum: float  # L₀ of (H14)
+    anchors: np.ndarray  # [level] χ of (H19): a noisy copy of logit d, on which the masses may depend
 
 
 class Point(NamedTuple):
     """Views into one flat vector."""
 
-    documents: np.ndarray  # [stick, document] x, where logit v = sinh x
-    words: np.ndarray  # [restaurant, word] x, where H ∝ softplus(x)²
+    documents: np.ndarray  # [stick, document] ξ, where logit v = sinh ξ
+    words: np.ndarray  # [restaurant, word] ξ, where H ∝ softplus(ξ)²
     angles: np.ndarray  # [restaurant, word] logit(u / π)
-    base: np.ndarray  # [stick] logit ṽ
+    base: np.ndarray  # [stick] logit v of the base tree
     concentrations: np.ndarray  # log a, log b
     discounts: np.ndarray  # [level] logit d
     thetas: np.ndarray  # [level] log θ
@@ -74,6 +76,11 @@ def count_by_document(state: State, kinds: np.ndarray, n_kinds: int) -> np.ndarr
 def mixture_of(state: State) -> Mixture:
     head = state.head[0]
     tree, sticks = lay_out(tuple(state.levels["width"][1 : head["depth"]].tolist()), int(head["scaling"]))
+    nu = state.priors[NU, tree.levels[sticks.node] - 1]
+    has_own_beta = ~sticks.is_psi & (nu["family"] == BETA)
+    second_shapes = np.where(
+        sticks.is_psi, head["gamma"], np.where(has_own_beta, nu["second"], head["alpha"])
+    )
     return Mixture(
         sticks=sticks,
         counts=count_by_document(state, state.words, len(state.base)).astype(np.float32),
@@ -81,7 +88,8 @@ def mixture_of(state: State) -> Mixture:
         parents=tree.parents,
         levels=tree.levels - 1,
         first_restaurant=int(head["top_restaurant"]) - 1,
-        log_prior_shapes=np.log(np.where(sticks.is_psi, head["gamma"], head["alpha"])),
+        first_shapes=np.where(has_own_beta, nu["first"], 1.0),
+        log_second_shapes=np.log(second_shapes),
         priors=state.priors,
         typical_sum=len(state.words) / 4 + 200.0,
         anchors=np.zeros(tree.depth),

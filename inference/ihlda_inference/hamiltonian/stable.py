@@ -1,7 +1,7 @@
 """Exact draws for positive stable variables of index d, through Zolotarev's function B.
 
-If u is uniform on (0, π) and E is exponential, then (μ·B(u))^(1/d) / E^((1 − d)/d) is stable with mass μ
-(Kanter 1975).
+If u is uniform on (0, π) and E is exponential, then by (H3) the variable (M·B(u))^(1/d) / E^((1 − d)/d) is
+stable with mass M (Kanter 1975).
 """
 
 import math
@@ -16,7 +16,7 @@ MOST_INTERVALS = 200
 
 @routine
 def _log_growth(d: float, depth: float) -> float:
-    """log B(u) − log B(0) at u = π·(1 − e^(−depth)). It increases from 0."""
+    """log B(u) − log B(0) of (H2), at u = π·(1 − e^(−depth)). It increases from 0."""
     share, rest = -math.expm1(-depth), math.exp(-depth)
     u = math.pi * share
     log_sine = math.log(math.sin(math.pi * min(share, rest))) if depth < 30 else math.log(math.pi) - depth
@@ -30,7 +30,7 @@ def log_b_at_zero(d: float) -> float:
 
 @compiled
 def draw_tilted_stable(stream: Stream, d: float, log_masses: np.ndarray) -> np.ndarray:
-    """Logs of stable variables tilted by e^(−s): sums of parts of mass below 1, drawn by rejection."""
+    """Logs of the tilted stable variables of (H12): sums of parts of mass below 1, drawn by rejection."""
     result = np.empty(len(log_masses))
     for i, log_mass in enumerate(log_masses):
         n_parts = int(math.exp(log_mass)) + 1
@@ -80,7 +80,7 @@ def _draw_depth(stream: Stream, d: float, log_least: float, work: np.ndarray) ->
 
 @compiled
 def draw_angles(stream: Stream, d: float, log_ratios: np.ndarray) -> np.ndarray:
-    """logit(u / π) given each stable variable s, from log(μ / s^d). The density of u is ∝ E·e^(−E)."""
+    """logit(u / π) drawn from (H13), given each word's log(M·G / (λS)^d)."""
     work, result = np.empty((5, MOST_INTERVALS)), np.empty(len(log_ratios))
     for i, log_ratio in enumerate(log_ratios):
         if not math.isfinite(log_ratio):

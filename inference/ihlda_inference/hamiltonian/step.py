@@ -12,10 +12,12 @@ from ihlda_inference.hamiltonian.uncollapse import draw_documents, draw_words, r
 from ihlda_inference.hamiltonian.workspace import new_workspace
 from ihlda_inference.jit.stream import draw_seed
 from ihlda_inference.readout.convert import slots_level_by_level
-from ihlda_inference.state.hyperpriors import DISCOUNT, OTHER, THETA, A, B
+from ihlda_inference.state.hyperpriors import BETA, DISCOUNT, FIXED, NU, OTHER, THETA, A, B
 from ihlda_inference.state.nodes import refresh_tree, represent_whole_tree
 from ihlda_inference.state.records import State
+from ihlda_inference.steps import MoveInfo
 
+HAMILTONIAN = "hamiltonian"
 TRAJECTORIES = 4
 
 
@@ -32,48 +34,54 @@ def step_scales(mixture: Mixture) -> np.ndarray:
     mass.base[:] = 4 + n_documents / 2
     mass.concentrations[:] = 4 + n_documents * np.bincount(mixture.sticks.is_psi, minlength=2)
     mass.discounts[:], mass.thetas[:] = 4 + 5 * entries, 4 + entries / 3
-    held = mixture.priors["family"] <= OTHER
-    mass.concentrations[held[[A, B]]] = mass.discounts[held[DISCOUNT]] = mass.thetas[held[THETA]] = np.inf
+    families, is_nu = mixture.priors["family"], ~mixture.sticks.is_psi
+    if families[NU, 0] == BETA:  # the prior's own curvature
+        mass.base[is_nu] += 1 / (1 / mixture.first_shapes + np.exp(-mixture.log_second_shapes))[is_nu]
+    mass.base[is_nu & (families[NU, 0] == FIXED)] = np.inf
+    held = families <= OTHER
+    mass.concentrations[held[[A, B], 0]] = mass.discounts[held[DISCOUNT]] = mass.thetas[held[THETA]] = np.inf
     return masses**-0.5
 
 
 def _auxiliary_energy(mixture: Mixture, discounts: np.ndarray, momentum: np.ndarray) -> float:
+    """Minus the log of the last two factors of (H21)."""
     return (np.sum(momentum**2) + np.sum((discounts - mixture.anchors) ** 2) / ANCHOR_SPREAD**2) / 2
 
 
-def travel(mixture: Mixture, position: np.ndarray, rng: np.random.Generator) -> float:
-    """Moves the position in place, and returns the share of trajectories that were accepted."""
+def run_trajectories(mixture: Mixture, position: np.ndarray, rng: np.random.Generator) -> int:
+    """Moves the position in place, and returns how many trajectories were accepted."""
     work, accepted = new_workspace(mixture), 0
     log_density = log_target(mixture, as_point(mixture, position))
     largest_step, mean_steps = min(1.9 * len(position) ** -0.25, 0.5), 5 + 1.8 * mixture.counts.sum() ** 0.5
     for _ in range(TRAJECTORIES):
         proposal, momentum = position.copy(), rng.standard_normal(len(position))
         point = as_point(mixture, proposal)
-        mixture.anchors[:] = rng.normal(point.discounts, ANCHOR_SPREAD)
+        mixture.anchors[:] = rng.normal(point.discounts, ANCHOR_SPREAD)  # (H19)
         scales = step_scales(mixture) * largest_step / 3 ** (rng.random() ** 2)
         before = log_density - _auxiliary_energy(mixture, point.discounts, momentum)
         if leapfrog(mixture, proposal, momentum, scales, round(mean_steps * rng.uniform(0.5, 1.5)), work):
             proposed = log_target(mixture, point)
             after = proposed - _auxiliary_energy(mixture, point.discounts, momentum)
-            if math.log1p(-rng.random()) < after - before:
+            if math.log1p(-rng.random()) < after - before:  # (H21)
                 position[:], log_density, accepted = proposal, proposed, accepted + 1
-    return accepted / TRAJECTORIES
+    return accepted
 
 
-def hamiltonian_move(state: State) -> dict[str, float]:
+def hamiltonian_move(state: State) -> MoveInfo:
     refresh_tree(state)
     represent_whole_tree(state)
     mixture, slots = mixture_of(state), slots_level_by_level(state)
     rng, position = np.random.default_rng(draw_seed(state.stream)), np.empty(dimensions(mixture))
-    point, acceptance = as_point(mixture, position), 0.0
+    point, accepted = as_point(mixture, position), 0
     read_parameters(state, mixture, slots, point)
     if not in_range(point):
-        return {"accept_hamiltonian": acceptance}
+        return MoveInfo(HAMILTONIAN, TRAJECTORIES, accepted)
+    # Part 1: uncollapse.
     topic_of_slot = np.zeros(len(state.nodes), int)
     topic_of_slot[slots] = np.arange(len(slots))
     draw_documents(state, mixture, topic_of_slot[state.topics], point, rng)
     if draw_words(state, mixture, topic_of_slot, point, rng):
-        acceptance = travel(mixture, position, rng)
-        write_parameters(state, mixture, slots, point)
+        accepted = run_trajectories(mixture, position, rng)  # Part 2
+        write_parameters(state, mixture, slots, point)  # Part 3: collapse.
         draw_tokens(state, mixture, slots, point, rng)
-    return {"accept_hamiltonian": acceptance}
+    return MoveInfo(HAMILTONIAN, TRAJECTORIES, accepted)

@@ -23,7 +23,7 @@ from ihlda_inference.hamiltonian.workspace import Workspace
 def _break_in_documents(
     x: np.ndarray, force: np.ndarray, fractions: np.ndarray, slopes: np.ndarray, log_a: float, log_b: float
 ) -> tuple[float, float]:
-    """One stick's Beta(A, B) prior. Fills the fractions and slopes, and returns the pulls on A and B."""
+    """One stick's (H17). Fills the fractions and slopes, and returns the pulls on its two shapes."""
     a, b, taken, left = math.exp(log_a), math.exp(log_b), fractions[0], fractions[1]
     both, tails_a, tails_b, centres = f32(a + b), ZERO, ZERO, ZERO
     for i in range(len(x)):
@@ -55,10 +55,10 @@ def pull_by_stick_priors(mixture: Mixture, point: Point, force: Point, work: Wor
     for stick, logit in enumerate(point.base):
         centre = math.log1p(math.exp(-abs(logit)))
         logs[2 * stick], logs[2 * stick + 1] = min(logit, 0.0) - centre, min(-logit, 0.0) - centre
-        pulls[2 * stick], pulls[2 * stick + 1] = 1.0, 0.0
+        pulls[2 * stick], pulls[2 * stick + 1] = mixture.first_shapes[stick], 0.0
     for stick in range(len(point.base)):
         taken, left, kind = 2 * stick, 2 * stick + 1, int(sticks.is_psi[stick])
-        log_total, log_beta = point.concentrations[kind], mixture.log_prior_shapes[stick]
+        log_total, log_beta = point.concentrations[kind], mixture.log_second_shapes[stick]
         for piece in range(taken):
             log_total += sticks.in_shape[taken, piece] * logs[piece]
             log_beta += sticks.in_scale[stick, piece] * logs[piece]

@@ -8,7 +8,7 @@ from scipy.special import expit, gammaln, log_expit
 
 from ihlda_inference.hamiltonian.mixture import Mixture, Point
 from ihlda_inference.jit.compiling import compiled
-from ihlda_inference.state.hyperpriors import DISCOUNT, OTHER, THETA, A, B, log_prior
+from ihlda_inference.state.hyperpriors import DISCOUNT, OTHER, THETA, A, B, log_prior, prior_at
 
 # Beyond these the density loses its digits, or the draws take long. The move neither leaves nor enters there.
 LEAST_DISCOUNT, LARGEST_DISCOUNT, LARGEST_THETA, LARGEST_LOGIT = 1e-3, 0.999, 1e4, 1e8
@@ -16,10 +16,10 @@ LEAST_LOG_H = -1e8
 
 
 class Words(NamedTuple):
-    log_sums: np.ndarray  # [restaurant] of the weights softplus(x)²
-    log_jacobian: float  # of x → log weight
-    log_h: np.ndarray  # [topic, word]
-    log_above: np.ndarray  # [restaurant, word] its base distribution
+    log_sums: np.ndarray  # [restaurant] log L, of the weights X = softplus(ξ)²
+    log_jacobian: float  # of ξ → log X, up to a constant
+    log_h: np.ndarray  # [topic, word] log H
+    log_above: np.ndarray  # [restaurant, word] log G
     discount: np.ndarray  # [restaurant]
     theta: np.ndarray  # [restaurant]
 
@@ -49,7 +49,7 @@ def log_fractions(logits: np.ndarray) -> np.ndarray:
 
 
 def log_shapes(mixture: Mixture, point: Point) -> np.ndarray:
-    """[piece] The shapes of the documents' Betas: aRν̃ and aR(1 − ν̃), or bφ̃ and b times the rest."""
+    """[piece] log ρ₁ and log ρ₂ of the documents' Betas, (M7) and (M8)."""
     concentrations = point.concentrations[mixture.sticks.is_psi.astype(int)]
     return np.repeat(concentrations, 2) + mixture.sticks.in_shape @ log_fractions(point.base)
 
@@ -71,8 +71,9 @@ def read_words(mixture: Mixture, point: Point) -> Words:
 
 
 def log_exponents(words: Words, angles: np.ndarray) -> np.ndarray:
-    """[restaurant, word] log e, where e^(1 − d) = B(u) · p / H^d, and B is Zolotarev's function."""
+    """[restaurant, word] log e of (H5), where e^(1 − d) = G · B(u) / H^d."""
     d, share, rest = words.discount[:, None], expit(angles), expit(-angles)
+    # (H2), with each sine as its argument times a sinc. The powers of u cancel, and leave B(0).
     log_b = (
         d * np.log(np.sinc(d * share))
         + (1 - d) * np.log(np.sinc((1 - d) * share))
@@ -84,23 +85,26 @@ def log_exponents(words: Words, angles: np.ndarray) -> np.ndarray:
 
 
 def gamma_shapes(words: Words) -> np.ndarray:
-    """[restaurant] κ."""
+    """[restaurant] κ of (H5)."""
     return words.theta * (1 - words.discount) / words.discount + words.log_h.shape[1]
 
 
 def _log_word_prior(mixture: Mixture, point: Point, words: Words) -> float:
+    """(H18): the four terms of the last line are its four factors."""
     d, theta = words.discount, words.theta
     kappa, log_e = gamma_shapes(words), log_exponents(words, point.angles)
     constants = gammaln(theta + 1) - gammaln(theta / d + 1) + (log_e.shape[1] - 1) * np.log(d / (1 - d))
-    pitman_yor = np.sum(constants + gammaln(kappa) - kappa * log_sum(log_e)) + log_e.sum()
+    pitman_yor = np.sum(constants + gammaln(kappa) - kappa * log_sum(log_e)) + log_e.sum()  # (H7)
+    # (H14)
     free_sums = -np.sum((words.log_sums - math.log(mixture.typical_sum)) ** 2) * mixture.typical_sum / 8
     return pitman_yor + free_sums + words.log_jacobian + log_fractions(point.angles).sum()
 
 
 def _log_stick_prior(mixture: Mixture, point: Point) -> float:
-    fractions = log_fractions(point.base)
-    log_betas = mixture.log_prior_shapes + mixture.sticks.in_scale @ fractions
-    base = np.sum(log_betas + np.exp(log_betas) * fractions[1::2] + fractions[::2])
+    """(H16) for the base tree, and (H17) for each document."""
+    fractions = log_fractions(point.base)  # log v at even places, log(1 − v) at odd ones
+    log_betas = mixture.log_second_shapes + mixture.sticks.in_scale @ fractions  # log ρ₂
+    base = np.sum(log_betas + np.exp(log_betas) * fractions[1::2] + mixture.first_shapes * fractions[::2])
 
     shapes, size = log_shapes(mixture, point), np.abs(point.documents)
     taken, left, total = shapes[::2], shapes[1::2], np.logaddexp(shapes[::2], shapes[1::2])
@@ -109,27 +113,31 @@ def _log_stick_prior(mixture: Mixture, point: Point) -> float:
         return gammaln(np.exp(log_x) + 1) - log_x
 
     constants = size.shape[1] * np.sum(log_gamma(total) - log_gamma(taken) - log_gamma(left))
-    # A·log v + B·log(1 − v), split so that a tiny shape meets a huge logit on the log scale.
+    # ρ₁·log v + ρ₂·log(1 − v) = tails + centres, so that a tiny shape meets a huge logit on the log scale.
     of_smaller = np.where(point.documents < 0, taken[:, None], left[:, None])
-    tails = np.exp(of_smaller + size) * np.expm1(-2 * size) / 2
+    tails = np.exp(of_smaller + size) * np.expm1(-2 * size) / 2  # −ρ·sinh |ξ|
     centres = np.exp(total)[:, None] * log_expit(np.sinh(np.minimum(size, 50)))
+    # The last two terms are log(2·cosh ξ).
     return base + constants + np.sum(tails + centres + size + np.log1p(np.exp(-2 * size)))
 
 
 @compiled
-def log_hyperprior(priors: np.ndarray, kind: int, coordinate: float) -> float:
+def log_hyperprior(priors: np.ndarray, kind: int, level: int, coordinate: float) -> float:
     """With the Jacobian of its log or logit. A prior with no compiled form keeps its value in this move."""
-    if priors[kind].family == OTHER:
+    prior = prior_at(priors, kind, level)
+    if prior.family == OTHER:
         return 0.0
     value = 1 / (1 + math.exp(-coordinate)) if kind == DISCOUNT else math.exp(coordinate)
-    return log_prior(priors[kind], value) + math.log(value * (1 - value) if kind == DISCOUNT else value)
+    return log_prior(prior, value) + math.log(value * (1 - value) if kind == DISCOUNT else value)
 
 
 def log_target(mixture: Mixture, point: Point) -> float:
+    """The hyperparameters' priors, (H16) to (H18), and the likelihood (H15)."""
     if not in_range(point):
         return -math.inf
-    hyperparameters = [(A, point.concentrations[0]), (B, point.concentrations[1])]
-    hyperparameters += [(DISCOUNT, d) for d in point.discounts] + [(THETA, theta) for theta in point.thetas]
+    hyperparameters = [(A, 1, point.concentrations[0]), (B, 1, point.concentrations[1])]
+    for kind, coordinates in ((DISCOUNT, point.discounts), (THETA, point.thetas)):
+        hyperparameters += [(kind, level, value) for level, value in enumerate(coordinates, start=1)]
     words, seen = read_words(mixture, point), mixture.counts > 0
     if words.log_h.min() < LEAST_LOG_H:
         return -math.inf
@@ -138,7 +146,7 @@ def log_target(mixture: Mixture, point: Point) -> float:
             (np.exp(words.log_h).T @ topic_masses(mixture, point))[seen]
         )
         return float(
-            sum(log_hyperprior(mixture.priors, kind, value) for kind, value in hyperparameters)
+            sum(log_hyperprior(mixture.priors, *each) for each in hyperparameters)
             + _log_stick_prior(mixture, point)
             + _log_word_prior(mixture, point, words)
             + likelihood.sum()

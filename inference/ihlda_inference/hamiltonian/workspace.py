@@ -12,9 +12,9 @@ class Workspace(NamedTuple):
 
     base: np.ndarray  # [2, piece] log fractions of the base, and their pulls
     pieces: np.ndarray  # [3, piece + 1, document] fractions, masses, pulls; the last piece is the whole
-    slopes: np.ndarray  # [stick, document] d logit v / dx
+    slopes: np.ndarray  # [stick, document] d logit v / dξ
     topics: np.ndarray  # [2, topic, document] π and its gradient
-    words: np.ndarray  # [4, topic + 1, word] H, log H, pulls, d log weight / dx; the last row is the base
+    words: np.ndarray  # [4, topic + 1, word] H, log H, pulls, d log X / dξ; the last row is the base
     exponents: np.ndarray  # [5, word] of one restaurant
     log_sums: np.ndarray  # [topic]
     ratios: np.ndarray  # [word, document] counts over probabilities

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from ihlda_inference.hamiltonian.step import HAMILTONIAN as HAMILTONIAN
 from ihlda_inference.hamiltonian.step import hamiltonian_move
 from ihlda_inference.moves.document_exchange import exchange_in_documents
 from ihlda_inference.moves.proposal import TreeMove
@@ -19,7 +20,6 @@ MOVES: dict[str, Step] = {
     "sibling_swap": swap_siblings,
 }
 """The moves that suit every tree and corpus."""
-HAMILTONIAN = "hamiltonian"
 ALL_MOVES = MOVES | {HAMILTONIAN: hamiltonian_move}
 
 EVERY_ITERATION = ("sibling_swap", HAMILTONIAN)

@@ -19,6 +19,7 @@ from ihlda_inference.state.urns import (
     prepare_urns,
     topic_probability,
 )
+from ihlda_inference.steps import MoveInfo
 
 SHARE_OF_DOCUMENTS = 0.25  # an attempt in every document would cost as much as a sweep
 
@@ -45,7 +46,7 @@ def _log_pi(node: Record) -> float:
 
 @routine
 def _attempt(state: State, start: int, end: int) -> bool:
-    """The first topic is that of a random token, which would choose the second on the way back."""
+    """(S28). The first topic is that of a random token, which would choose the second on the way back."""
     nodes, topics = state.nodes, state.topics
     first, second = as_int(topics[start + integer(state.stream, end - start)]), _draw_from_base_tree(state)
     if first == second:
@@ -82,7 +83,7 @@ def _attempt(state: State, start: int, end: int) -> bool:
 
 
 @compiled
-def _exchange_in_documents(state: State) -> float:
+def _exchange_in_documents(state: State) -> tuple[int, int]:
     refresh_tree(state)
     prepare_urns(state)
     attempts = accepted = 0
@@ -92,8 +93,8 @@ def _exchange_in_documents(state: State) -> float:
             open_document(state, document)
             attempts, accepted = attempts + 1, accepted + _attempt(state, start, end)
             close_document(state, document)
-    return accepted / max(attempts, 1)
+    return attempts, accepted
 
 
-def exchange_in_documents(state: State) -> dict[str, float]:
-    return {"accept_document_exchange": _exchange_in_documents(state)}
+def exchange_in_documents(state: State) -> MoveInfo:
+    return MoveInfo("document_exchange", *_exchange_in_documents(state))

@@ -1,7 +1,7 @@
 """Choosing the two nodes of a move, uniformly, and the chance of choosing the way back.
 
-The source holds tokens. The place is any represented node, or the next child of an occupied one, which is
-then drawn from the prior. Both are counted on the least representation.
+The source holds tokens. The destination is any represented node, or the next child of an occupied one,
+which is then drawn from the prior. Both are counted on the minimal representation.
 """
 
 import math
@@ -34,35 +34,39 @@ def _offers_child(state: State, node: int) -> bool:
 
 @routine
 def _count_choices(state: State, kind: int) -> tuple[int, int]:
-    n_sources, n_places, node = 0, 0, ROOT
+    n_sources, n_destinations, node = 0, 0, ROOT
     while node != NONE:
         n_sources += _is_source(state, node, kind)
-        n_places += 1 + _offers_child(state, node)
+        n_destinations += 1 + _offers_child(state, node)
         node = next_node(state.nodes, node, ROOT)
-    return n_sources, n_places
+    return n_sources, n_destinations
 
 
 @compiled
 def choose_pair(state: State, kind: int) -> tuple[int, int, float]:
-    """The source (NONE if there is none), the place, and the log of the chance of choosing them."""
-    n_sources, n_places = _count_choices(state, kind)
+    """The source (NONE if there is none), the destination, and the log of the chance of choosing them."""
+    n_sources, n_destinations = _count_choices(state, kind)
     if n_sources == 0:
         return NONE, NONE, 0.0
-    sources_left, places_left = integer(state.stream, n_sources), integer(state.stream, n_places)
-    source, place, is_new, node = NONE, NONE, False, ROOT
+    sources_left, destinations_left = integer(state.stream, n_sources), integer(state.stream, n_destinations)
+    source, destination, is_new, node = NONE, NONE, False, ROOT
     while node != NONE:
         if _is_source(state, node, kind):
             source, sources_left = node if sources_left == 0 else source, sources_left - 1
         for as_parent in range(1 + _offers_child(state, node)):
-            if places_left == 0:
-                place, is_new = node, as_parent == 1
-            places_left -= 1
+            if destinations_left == 0:
+                destination, is_new = node, as_parent == 1
+            destinations_left -= 1
         node = next_node(state.nodes, node, ROOT)
-    return source, add_child(state, place) if is_new else place, -math.log(n_sources * n_places)
+    return (
+        source,
+        add_child(state, destination) if is_new else destination,
+        -math.log(n_sources * n_destinations),
+    )
 
 
 @routine
-def _is_place(state: State, node: int) -> bool:
+def _is_destination(state: State, node: int) -> bool:
     """Whether the node, which is not yet forgotten, could be chosen once the empty nodes are."""
     nodes, sibling = state.nodes, state.nodes[node].previous_sibling
     if node == ROOT or sibling == NONE:
@@ -73,10 +77,10 @@ def _is_place(state: State, node: int) -> bool:
 
 
 @compiled
-def settle(state: State, kind: int, place: int) -> float:
-    """Forgets the empty nodes, and returns the log chance of a choice whose place is this one."""
+def log_reverse_choice(state: State, kind: int, destination: int) -> float:
+    """Forgets the empty nodes, and returns the log chance of a choice whose destination is this one."""
     count_subtrees(state.nodes)
-    reversible = _is_place(state, place)
+    reversible = _is_destination(state, destination)
     forget_empty_nodes(state)
-    n_sources, n_places = _count_choices(state, kind)
-    return -math.log(n_sources * n_places) if reversible else -math.inf
+    n_sources, n_destinations = _count_choices(state, kind)
+    return -math.log(n_sources * n_destinations) if reversible else -math.inf

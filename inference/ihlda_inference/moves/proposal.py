@@ -9,22 +9,23 @@ import numpy as np
 
 from ihlda_inference.jit.compiling import compiled
 from ihlda_inference.jit.stream import uniform
-from ihlda_inference.moves.pairs import settle
+from ihlda_inference.moves.pairs import log_reverse_choice
 from ihlda_inference.moves.sticks import touch_paths, weigh_sticks
 from ihlda_inference.state.cells import sort_rows, undo_journal
 from ihlda_inference.state.counts import Histograms, count_documents
 from ihlda_inference.state.nodes import forget_empty_nodes, refresh_tree
 from ihlda_inference.state.records import ROOT, State
+from ihlda_inference.steps import MoveInfo
 from ihlda_inference.sticks.fitted import touch_subtree
 
 
 class Proposal(NamedTuple):
-    """The three factors of an acceptance ratio, as logs."""
+    """The three lines of the acceptance ratio (S29), as logs."""
 
     log_target: float
-    """p(sticks, assignments), new over old, on the least representations."""
+    """p(sticks, assignments), new over old, on the minimal representations."""
     log_words: float
-    """p(words, seating | assignments) / q(seating), new over old."""
+    """p(words, seating | assignments) / q(seating), new over old: (S24)."""
     log_proposal: float
     """q(reverse) / q(forward) for all but the seating; −inf if there is nothing to propose or no way back."""
     counts: Histograms
@@ -37,8 +38,8 @@ class Change(NamedTuple):
     log_words: float
     log_proposal: float
     """Of the move's own choices, beyond the pair of nodes, the seating and the sticks."""
-    place_back: int
-    """The node that the reverse move must choose as its place."""
+    destination_back: int
+    """The node that the reverse move must choose as its destination."""
 
 
 def refused(counts: Histograms) -> Proposal:
@@ -49,11 +50,11 @@ def propose_change(
     state: State, counts: Histograms, kind: int, pair: tuple[int, int, float], change: Callable[[], Change]
 ) -> Proposal:
     """Makes the change to a pair from `choose_pair`, and draws the touched sticks to suit it."""
-    source, place, log_choice = pair
-    top = touch_paths(state, source, place)
+    source, destination, log_choice = pair
+    top = touch_paths(state, source, destination)
     old_target, old_sticks = weigh_sticks(state, counts, top, False)
-    log_words, log_proposal, place_back = change()
-    log_proposal += settle(state, kind, place_back) - log_choice
+    log_words, log_proposal, destination_back = change()
+    log_proposal += log_reverse_choice(state, kind, destination_back) - log_choice
     if log_proposal == -math.inf:
         return refused(counts)
     new_counts = count_documents(state)
@@ -70,7 +71,7 @@ class Checkpoint(NamedTuple):
 
 @compiled
 def prepare(state: State) -> Histograms:
-    """Every move starts from the least representation, and ends on one."""
+    """Every move starts from the minimal representation, and ends on one."""
     refresh_tree(state)
     forget_empty_nodes(state)
     return count_documents(state)
@@ -114,17 +115,17 @@ def decide(state: State, checkpoint: Checkpoint, log_ratio: float) -> bool:
 
 @dataclass(frozen=True)
 class TreeMove:
-    """A step that makes `attempts` proposals of one kind, and reports the share that was accepted."""
+    """A step that makes `attempts` proposals of one kind."""
 
     name: str
     propose: Callable[[State, Histograms], Proposal]
     attempts: int = 1
 
-    def __call__(self, state: State) -> dict[str, float]:
+    def __call__(self, state: State) -> MoveInfo:
         counts, accepted = prepare(state), 0
         for _ in range(self.attempts):
             checkpoint = begin(state)
             proposal = self.propose(state, counts)
             if decide(state, checkpoint, proposal.log_target + proposal.log_words + proposal.log_proposal):
                 counts, accepted = proposal.counts, accepted + 1
-        return {f"accept_{self.name}": accepted / self.attempts}
+        return MoveInfo(self.name, self.attempts, accepted)

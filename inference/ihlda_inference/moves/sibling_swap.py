@@ -16,6 +16,7 @@ from ihlda_inference.state.nodes import (
     set_psi,
 )
 from ihlda_inference.state.records import NONE, ROOT, Record, State
+from ihlda_inference.steps import MoveInfo
 from ihlda_inference.sticks.fitted import psi_shape
 
 
@@ -47,7 +48,7 @@ def _reorder(nodes: Record, left: int, right: int, new_left_psi: float, new_righ
 
 @routine
 def _swap(state: State, left: int, right: int) -> float:
-    """Returns the log of the prior ratio times the Jacobian, which is the same in any coordinates."""
+    """(S25). Returns the log of (S26) or (S27) without the spans, which is the same in any coordinates."""
     one, two = state.nodes[left], state.nodes[right]
     if not has_free_psi(state, right):  # the last child has all that is left: ψ′ = 1 − ψ
         log_ratio = (psi_shape(state, one) - 1) * (one.log_psi - one.log_skip)
@@ -101,7 +102,7 @@ def _attempt(state: State, parent: int) -> bool:
 
 
 @compiled
-def _swap_everywhere(state: State) -> float:
+def _swap_everywhere(state: State) -> tuple[int, int]:
     """Under each parent, as many attempts as it has occupied children: a number that no swap changes."""
     refresh_tree(state)
     forget_empty_nodes(state)
@@ -114,8 +115,8 @@ def _swap_everywhere(state: State) -> float:
             attempts, accepted = attempts + 1, accepted + _attempt(state, parent)
         parent = next_node(nodes, parent, ROOT)
     refresh_tree(state)
-    return accepted / max(attempts, 1)
+    return attempts, accepted
 
 
-def swap_siblings(state: State) -> dict[str, float]:
-    return {"accept_sibling_swap": _swap_everywhere(state)}
+def swap_siblings(state: State) -> MoveInfo:
+    return MoveInfo("sibling_swap", *_swap_everywhere(state))

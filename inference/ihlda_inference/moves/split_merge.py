@@ -28,7 +28,7 @@ def _log_uniform(stream: Stream, bounds: tuple[float, float]) -> float:
 
 @compiled
 def allocate(state: State, tokens: np.ndarray, second: int, draw: bool) -> tuple[np.ndarray, float]:
-    """Which of the tokens go to `second`, newly drawn or as they are, and the log chance of drawing that."""
+    """Which of the tokens go to `second`, drawn by (S30) or as they are, and the log chance of that."""
     per_document = _log_uniform(state.stream, DOCUMENT_CONCENTRATIONS)
     per_token = _log_uniform(state.stream, WORD_CONCENTRATIONS) / len(tokens)
     word_prior, word_counts = np.zeros(len(state.rows)), np.zeros((len(state.rows), 2))
@@ -56,19 +56,19 @@ def allocate(state: State, tokens: np.ndarray, second: int, draw: bool) -> tuple
 
 
 def propose_split_or_merge(state: State, counts: Histograms) -> Proposal:
-    source, place, _ = pair = choose_pair(state, TOPIC)
-    if source == place:
+    source, destination, _ = pair = choose_pair(state, TOPIC)
+    if source == destination:
         return refused(counts)
-    tokens, splitting = tokens_of(state, source, place), bool(state.nodes["tokens"][place] == 0)
-    moved, log_chance = allocate(state, tokens, place, splitting)
+    tokens, splitting = tokens_of(state, source, destination), bool(state.nodes["tokens"][destination] == 0)
+    moved, log_chance = allocate(state, tokens, destination, splitting)
     if moved.all() or not moved.any():
         return refused(counts)
 
     def change() -> Change:
         return Change(
-            switch_topics(state, tokens[moved], source, place),
+            switch_topics(state, tokens[moved], source, destination),
             -log_chance if splitting else log_chance,
-            place,
+            destination,
         )
 
     return propose_change(state, counts, TOPIC, pair, change)

@@ -1,16 +1,14 @@
 """The sticks of a move on the tree: those it touches are drawn afresh, to suit the new counts."""
 
-import math
-
 import numpy as np
 
 from ihlda_inference.density import log_sticks_and_assignments
 from ihlda_inference.jit.compiling import compiled, routine
-from ihlda_inference.jit.stream import Stream, log_gamma_variate
+from ihlda_inference.jit.stream import Stream
 from ihlda_inference.state.counts import Histograms
-from ihlda_inference.state.hyperpriors import log_beta
-from ihlda_inference.state.nodes import log_stick, next_node, refresh_lengths, set_nu, set_psi
+from ihlda_inference.state.nodes import next_node, refresh_lengths, set_nu, set_psi
 from ihlda_inference.state.records import NONE, State
+from ihlda_inference.state.stick_priors import draw_beta_stick, log_beta_stick, nu_shapes
 from ihlda_inference.sticks.fitted import (
     NU_LEAVE,
     NU_TAKE,
@@ -40,20 +38,17 @@ def touch_paths(state: State, first: int, second: int) -> int:
 def _beta_stick(stream: Stream, take: float, leave: float, value: float, redraw: bool) -> tuple[float, float]:
     """A Beta(take, leave) stick in Gumbel coordinates, new or as given, and its log density there."""
     if redraw:
-        log_odds = log_gamma_variate(stream, take) - log_gamma_variate(stream, leave)
-        hazard = max(log_odds, 0.0) + math.log1p(math.exp(-abs(log_odds)))
-        value = -log_odds if log_odds < -36 else -math.log(hazard)
-    log_v, log_rest = log_stick(value)
-    return value, (take - 1) * log_v + leave * log_rest - value - log_beta(take, leave)
+        value = draw_beta_stick(stream, take, leave)
+    return value, log_beta_stick(value, take, leave)
 
 
 @compiled
 def weigh_sticks(state: State, counts: Histograms, top: int, redraw: bool) -> tuple[float, float]:
     """log p(sticks, assignments) within the subtree of `top`, and log q(touched sticks).
 
-    With `redraw` those sticks are first drawn from the proposal.
+    With `redraw` those sticks are first drawn from the proposal (S22).
     """
-    nodes, alpha = state.nodes, state.head[0].alpha
+    nodes = state.nodes
     held = np.empty((state.head[0].slots_used, 2))
     for slot in range(len(held)):
         held[slot, 0], held[slot, 1] = nodes[slot].nu_gumbel, nodes[slot].psi_gumbel
@@ -61,7 +56,8 @@ def weigh_sticks(state: State, counts: Histograms, top: int, redraw: bool) -> tu
     log_proposal, node = 0.0, top
     while node != NONE:  # parents first, because γ·s depends on the sticks above
         if nu_is_fitted(state, node):
-            take, leave = 1 + shapes[node, NU_TAKE], alpha + shapes[node, NU_LEAVE]
+            first, second = nu_shapes(state, nodes[node].level)
+            take, leave = first + shapes[node, NU_TAKE], second + shapes[node, NU_LEAVE]
             value, log_density = _beta_stick(state.stream, take, leave, held[node, 0], redraw)
             set_nu(nodes[node], value)
             log_proposal += log_density

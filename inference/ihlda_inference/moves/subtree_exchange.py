@@ -125,9 +125,9 @@ def _exchange(state: State, first: int, second: int) -> float:
 
 
 def propose_subtree_exchange(state: State, counts: Histograms) -> Proposal:
-    source, place, _ = pair = choose_pair(state, SUBTREE)
-    if source == NONE or not _touch_if_exchangeable(state, source, place):
+    source, destination, _ = pair = choose_pair(state, SUBTREE)
+    if source == NONE or not _touch_if_exchangeable(state, source, destination):
         return refused(counts)
     return propose_change(
-        state, counts, SUBTREE, pair, lambda: Change(_exchange(state, source, place), 0.0, place)
+        state, counts, SUBTREE, pair, lambda: Change(_exchange(state, source, destination), 0.0, destination)
     )

@@ -8,11 +8,13 @@ from ihlda_inference.state.records import State
 
 
 def propose_topic_exchange(state: State, counts: Histograms) -> Proposal:
-    source, place, _ = pair = choose_pair(state, TOPIC)
-    if source == place:
+    source, destination, _ = pair = choose_pair(state, TOPIC)
+    if source == destination:
         return refused(counts)
 
     def exchange() -> Change:
-        return Change(switch_topics(state, tokens_of(state, source, place), source, place), 0.0, source)
+        return Change(
+            switch_topics(state, tokens_of(state, source, destination), source, destination), 0.0, source
+        )
 
     return propose_change(state, counts, TOPIC, pair, exchange)

@@ -32,8 +32,24 @@ def _weigh_without_token(state: State, document: int, token: int) -> np.ndarray:
 def token_conditional(state: State, token: int) -> tuple[Draw, dict[Path, float], dict[Path, float]]:
     """What the sweep would draw one token from, read off the very weights that it uses.
 
-    Returns the draw with the token unseated (its entry in `topics` is still the old one), the probability of
-    each represented topic, and that of each node's unrepresented children with their descendants.
+    Args:
+        state: It is left as it was.
+        token: The token's number, counted through all the documents.
+
+    Returns:
+        The draw with the token unseated (its entry in `topics` is still the old one), the probability of each
+        represented topic, and that of each node's unrepresented children with their descendants.
+
+    Example:
+        >>> import ihlda_ppl as ih
+        >>> spec = ih.ModelSpec(depth=2, width=2)
+        >>> documents, draw = ih.Simulator(spec, seed=0).joint([3, 2], n_words=4)
+        >>> _, topics, others = token_conditional(ih.state_from_draw(spec, documents, draw), token=0)
+        >>> round(sum(topics.values()) + sum(others.values()), 9)
+        1.0
+
+    References:
+        Equation (S7) of `inference/README.md`.
     """
     state = copy_state(state)
     document = int(np.searchsorted(state.offsets, token, side="right")) - 1
@@ -43,12 +59,12 @@ def token_conditional(state: State, token: int) -> tuple[Draw, dict[Path, float]
         zip(state.cells["node"][row.start : row.start + row.length].tolist(), hosts, strict=False)
     )
     arriving[ROOT] = arriving.get(ROOT, 0.0) + hosts[-1]
-    topics, unrepresented, per_lift = {}, {}, {NONE: 0.0}
+    topics, unrepresented, per_message = {}, {}, {NONE: 0.0}
     for slot, path in paths_of_slots(state).items():
         node = state.nodes[slot]
-        mass = (arriving.get(slot, 0.0) + per_lift[node.parent] * node.lift) / (
-            node.stop + node.descend * node.below
+        mass = (arriving.get(slot, 0.0) + per_message[node.parent] * node.message) / (
+            node.stop + node.descend * node.incoming
         )
-        per_lift[slot] = mass * node.descend
-        topics[path], unrepresented[path] = float(mass * node.stop), float(per_lift[slot] * node.b_rest)
+        per_message[slot] = mass * node.descend
+        topics[path], unrepresented[path] = float(mass * node.stop), float(per_message[slot] * node.b_rest)
     return draw_from_state(state), topics, unrepresented

@@ -12,7 +12,8 @@ from ihlda_inference.state.nodes import child_at
 from ihlda_inference.state.records import NONE, ROOT, State
 from ihlda_inference.state.storage import DEFAULT_MAX_NODES
 from ihlda_models.draw import Documents, Draw
-from ihlda_models.spec import LEVEL_HYPERPARAMETERS, SCALAR_HYPERPARAMETERS, ModelSpec
+from ihlda_models.hyperparameters import LEVEL_HYPERPARAMETERS, SCALAR_HYPERPARAMETERS
+from ihlda_models.spec import ModelSpec
 from ihlda_models.tree import Path
 
 
@@ -73,6 +74,22 @@ def state_from_draw(
     seed: int | np.random.SeedSequence = 0,
     max_nodes: int = DEFAULT_MAX_NODES,
 ) -> State:
+    """The sampler's arrays for a draw, from which a kernel can `start`.
+
+    Args:
+        spec: The model.
+        documents: The words.
+        draw: Every latent variable, for example from `Simulator.joint`.
+        seed: Decides the random numbers of the steps that follow.
+        max_nodes: A step that needs more nodes raises `NodeLimitReached`.
+
+    Example:
+        >>> import ihlda_ppl as ih
+        >>> spec = ih.ModelSpec(depth=2, width=2)
+        >>> documents, draw = ih.Simulator(spec, seed=0).joint([3, 2], n_words=4)
+        >>> len(state_from_draw(spec, documents, draw).topics)
+        5
+    """
     paths = sorted(draw.nu_gumbel)
     number = {path: node for node, path in enumerate(paths)}
     tables = {cell: sizes for cell, sizes in draw.tables.items() if len(sizes)}
@@ -94,6 +111,18 @@ def state_from_draw(
 
 
 def draw_from_state(state: State) -> Draw:
+    """The inverse of `state_from_draw`: the sampler's arrays as plain Python values.
+
+    Args:
+        state: For example, a chain's `latent`.
+
+    Example:
+        >>> import ihlda_ppl as ih
+        >>> spec = ih.ModelSpec(depth=2, width=2)
+        >>> documents, draw = ih.Simulator(spec, seed=0).joint([3, 2], n_words=4)
+        >>> draw_from_state(state_from_draw(spec, documents, draw)).topics == draw.topics
+        True
+    """
     snapshot, paths = take_snapshot(state), list(paths_of_slots(state).values())
     sizes, ends = snapshot.table_sizes.tolist(), np.cumsum(snapshot.cell_tables).tolist()
     cells = zip(snapshot.cell_nodes.tolist(), snapshot.cell_words.tolist(), [0, *ends], ends, strict=False)

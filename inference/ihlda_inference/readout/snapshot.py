@@ -10,7 +10,8 @@ from ihlda_inference.state.nodes import child_at, next_node, refresh_tree
 from ihlda_inference.state.records import ROOT, OutOfRoom, State
 from ihlda_inference.state.storage import DEFAULT_MAX_NODES, apply_step, empty_state
 from ihlda_models.draw import Documents
-from ihlda_models.spec import SCALAR_HYPERPARAMETERS, ModelSpec
+from ihlda_models.hyperparameters import SCALAR_HYPERPARAMETERS
+from ihlda_models.spec import ModelSpec
 
 
 class Snapshot(NamedTuple):

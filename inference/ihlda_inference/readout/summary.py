@@ -8,7 +8,9 @@ from ihlda_inference.jit.compiling import compiled
 from ihlda_inference.readout.convert import get_hyperparameters, slots_level_by_level
 from ihlda_inference.state.nodes import next_node, represent_level, represent_whole_tree
 from ihlda_inference.state.records import NONE, ROOT, State
-from ihlda_models.spec import LEVEL_HYPERPARAMETERS, ModelSpec
+from ihlda_inference.state.stick_priors import expected_stopping
+from ihlda_models.hyperparameters import LEVEL_HYPERPARAMETERS
+from ihlda_models.spec import ModelSpec
 
 MODEST_TREE = 200
 """A truncated tree of at most this many nodes has every stick traced, and NUTS by default."""
@@ -51,7 +53,9 @@ def _summarise_levels(state: State, n_levels: int) -> tuple[np.ndarray, np.ndarr
             branches[record.position] = math.exp(record.log_phi)
         node = next_node(nodes, node, ROOT)
     for level in range(1, n_levels):
-        stopping = unbroken[level] if level == n_levels - 1 else unbroken[level] / (1 + head.alpha)
+        stopping = (
+            unbroken[level] if level == n_levels - 1 else expected_stopping(state, level + 1, unbroken[level])
+        )
         mass[level] += stopping
         unbroken[level + 1] += unbroken[level] - stopping
     return mass, tokens, branches, occupied, deepest

@@ -6,14 +6,16 @@ import jax
 import numpy as np
 import numpyro.distributions as dist
 
-from ihlda_inference.jit.compiling import compiled, routine
+from ihlda_inference.jit.compiling import compiled, inline, routine
 from ihlda_inference.jit.stream import Stream, log_gamma_variate, new_stream, normal, uniform
 from ihlda_inference.state.records import PRIOR, Record
 from ihlda_models.errors import InputError
-from ihlda_models.spec import HYPERPARAMETERS, ModelSpec
+from ihlda_models.hyperparameters import SETTABLE
+from ihlda_models.spec import ModelSpec
 
-ALPHA, GAMMA, A, B, DISCOUNT, THETA = range(6)
+ALPHA, GAMMA, A, B, DISCOUNT, THETA, NU = range(len(SETTABLE))
 FIXED, OTHER, GAMMA_LAW, INVERSE_GAMMA, LOG_NORMAL, HALF_NORMAL, HALF_CAUCHY, UNIFORM, BETA = range(9)
+FROM_ALPHA = 9  # of ν̃ alone: Beta(1, α)
 N_QUANTILES = 200
 
 _FAMILIES = {
@@ -30,47 +32,71 @@ _FAMILIES = {
 
 
 def encode_priors(spec: ModelSpec) -> np.ndarray:
-    """One PRIOR record for each hyperparameter. Only NUTS can honour one of family OTHER."""
-    priors = np.zeros(len(HYPERPARAMETERS), PRIOR)
-    for index, name in enumerate(HYPERPARAMETERS):
-        prior = spec.prior(name)
-        if name in spec.fixed:
-            priors[index] = (FIXED, np.ravel(spec.fixed[name])[-1], 0.0)
-        elif type(prior) in _FAMILIES:
-            family, first, second = _FAMILIES[type(prior)](prior)
-            priors[index] = (family, float(first), float(second))
-        else:
-            priors[index] = (OTHER, 0.0, 0.0)
-    return priors
+    """[kind, level from 0] PRIOR records. Only NUTS can honour one of family OTHER."""
+    n_levels = spec.depth or max(map(spec.listed_levels, SETTABLE))
+    levels = range(1, n_levels + 1)
+    return np.array([[_encode(spec, name, level) for level in levels] for name in SETTABLE], PRIOR)
 
 
-def priors_without_compiled_form(spec: ModelSpec) -> list[str]:
-    return [name for name in spec.learned if type(spec.prior(name)) not in _FAMILIES]
+def _encode(spec: ModelSpec, name: str, level: int) -> tuple[int, float, float]:
+    if name in spec.held or name in spec.fixed:
+        return FIXED, spec.value(name, level), 0.0
+    if name == "nu" and spec.uses_alpha:
+        return FROM_ALPHA, 0.0, 0.0
+    prior = spec.prior(name, level)
+    if type(prior) not in _FAMILIES:
+        return OTHER, 0.0, 0.0
+    family, first, second = _FAMILIES[type(prior)](prior)
+    return family, float(first), float(second)
+
+
+def priors_without_compiled_form(spec: ModelSpec) -> dict[str, dist.Distribution]:
+    return {
+        name: prior
+        for name in spec.learned
+        for level in range(1, spec.listed_levels(name) + 1)
+        if type(prior := spec.prior(name, level)) not in _FAMILIES
+    }
 
 
 def require_compiled_priors(spec: ModelSpec) -> None:
-    for name in priors_without_compiled_form(spec):
+    for name, prior in priors_without_compiled_form(spec).items():
         raise InputError(
-            f"the slice stick sampler cannot use the {type(spec.prior(name)).__name__} prior of {name}: "
+            f"the slice stick sampler cannot use the {type(prior).__name__} prior of {name}: "
             f"use one of {', '.join(family.__name__ for family in _FAMILIES)}, "
             "or stick_sampler='nuts' on a truncated tree"
         )
 
 
 def prior_quantiles(spec: ModelSpec, name: str) -> np.ndarray:
-    """Sorted draws from a learned hyperparameter's prior, the same at every call."""
-    if name in priors_without_compiled_form(spec):
-        with jax.enable_x64(True):
-            return np.sort(np.asarray(spec.prior(name).sample(jax.random.key(0), (N_QUANTILES,)), float))
-    return np.sort(_draw_many(new_stream(0), encode_priors(spec), HYPERPARAMETERS.index(name)))
+    """[draw] Sorted draws from a learned hyperparameter's prior, the same at every call.
+
+    With a prior for each level, [draw, level].
+    """
+    columns = []
+    for level in range(1, spec.listed_levels(name) + 1):
+        encoded = np.array([_encode(spec, name, level)], PRIOR)
+        if encoded["family"][0] == OTHER:
+            with jax.enable_x64(True):
+                values = np.asarray(spec.prior(name, level).sample(jax.random.key(0), (N_QUANTILES,)), float)
+        else:
+            values = _draw_many(new_stream(0), encoded)
+        columns.append(np.sort(values))
+    return np.column_stack(columns) if len(columns) > 1 else columns[0]
 
 
 @compiled
-def _draw_many(stream: Stream, priors: np.ndarray, which: int) -> np.ndarray:
+def _draw_many(stream: Stream, prior: np.ndarray) -> np.ndarray:
     values = np.empty(N_QUANTILES)
     for i in range(N_QUANTILES):
-        values[i] = draw_from_prior(stream, priors[which])
+        values[i] = draw_from_prior(stream, prior[0])
     return values
+
+
+@inline
+def prior_at(priors: np.ndarray, kind: int, level: int) -> Record:
+    """The record of that level, from 1. Every level has the same record of α, γ, a and b."""
+    return priors[kind, min(level, priors.shape[1]) - 1]
 
 
 @routine

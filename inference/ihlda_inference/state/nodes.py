@@ -7,20 +7,15 @@ import math
 
 from ihlda_inference.jit.compiling import compiled, inline, routine
 from ihlda_inference.jit.stream import gumbel
-from ihlda_inference.state.hyperpriors import DISCOUNT, THETA, draw_from_prior
-from ihlda_inference.state.records import (
-    CUMULATIVE,
-    NONE,
-    PARENT,
-    ROOT,
-    UNBOUNDED,
-    NodeLimitReached,
-    OutOfRoom,
-    Record,
-    State,
+from ihlda_inference.state.hyperpriors import DISCOUNT, FIXED, THETA, draw_from_prior, prior_at
+from ihlda_inference.state.records import NONE, ROOT, UNBOUNDED, NodeLimitReached, OutOfRoom, Record, State
+from ihlda_inference.state.stick_priors import (
+    draw_nu_gumbel,
+    fixed_nu_gumbel,
+    log_psi_shape,
+    log_stick,
+    nu_family,
 )
-
-LEAST_LOG_SHAPE = -600.0  # the model's floor on log(γ·s)
 
 
 @inline
@@ -64,8 +59,14 @@ def is_at_or_below(nodes: Record, node: int, top: int) -> bool:
 
 
 @inline
-def has_free_nu(state: State, node: int) -> bool:
+def is_inner(state: State, node: int) -> bool:
+    """Whether the node lies above the deepest level, so that a token can pass it."""
     return state.nodes[node].level < state.head[0].depth
+
+
+@inline
+def has_free_nu(state: State, node: int) -> bool:
+    return is_inner(state, node) and nu_family(state) != FIXED
 
 
 @inline
@@ -77,23 +78,7 @@ def has_free_psi(state: State, node: int) -> bool:
 @inline
 def can_add_child(state: State, node: int) -> bool:
     last = state.nodes[node].last_child
-    return has_free_nu(state, node) if last == NONE else has_free_psi(state, last)
-
-
-@inline
-def log_psi_shape(head: Record, parent: Record) -> float:
-    """log(γ·s): the parent's children have ψ̃ ~ Beta(1, γ·s)."""
-    log_s = (
-        parent.log_length if head.scaling == CUMULATIVE else parent.log_phi if head.scaling == PARENT else 0.0
-    )
-    return max(math.log(head.gamma) + log_s, LEAST_LOG_SHAPE)
-
-
-@routine
-def log_stick(value: float) -> tuple[float, float]:
-    """log v and log(1 − v) of a stick held as −log(−log(1 − v))."""
-    hazard = math.exp(-value)
-    return (-value if value > 36 else math.log(-math.expm1(-hazard))), -hazard
+    return is_inner(state, node) if last == NONE else has_free_psi(state, last)
 
 
 @inline
@@ -110,7 +95,7 @@ def set_psi(node: Record, value: float) -> None:
 
 @inline
 def refresh_lengths(nodes: Record, node: int) -> None:
-    """φ̃, R and the node's horizontal length, from those of its parent and its previous sibling."""
+    """φ̃ (M3), R (M4) and the node's horizontal length, from those of its parent and its previous sibling."""
     record, parent = nodes[node], nodes[nodes[node].parent]
     log_left = nodes[record.previous_sibling].log_rest  # 0 for NONE
     record.log_phi = log_left + record.log_psi
@@ -122,7 +107,9 @@ def refresh_lengths(nodes: Record, node: int) -> None:
 @routine
 def refresh_node(state: State, node: int) -> None:
     record = state.nodes[node]
-    set_nu(record, record.nu_gumbel if has_free_nu(state, node) else -math.inf)
+    if not has_free_nu(state, node):  # set by the level, which a move may have changed
+        record.nu_gumbel = fixed_nu_gumbel(state, record.level) if is_inner(state, node) else -math.inf
+    set_nu(record, record.nu_gumbel)
     set_psi(record, record.psi_gumbel if has_free_psi(state, node) else -math.inf)
     refresh_lengths(state.nodes, node)
     record.discount, record.theta = state.levels[record.level].discount, state.levels[record.level].theta
@@ -147,8 +134,8 @@ def represent_level(state: State, level: int) -> None:
         head.n_levels += 1
         new = state.levels[head.n_levels]
         new.width = state.levels[1].width
-        new.discount = draw_from_prior(state.stream, state.priors[DISCOUNT])
-        new.theta = draw_from_prior(state.stream, state.priors[THETA])
+        new.discount = draw_from_prior(state.stream, prior_at(state.priors, DISCOUNT, head.n_levels))
+        new.theta = draw_from_prior(state.stream, prior_at(state.priors, THETA, head.n_levels))
 
 
 @routine
@@ -196,7 +183,7 @@ def add_child(state: State, parent: int) -> int:
     record.position = 0 if last == NONE else nodes[last].position + 1
     link_siblings(nodes, parent, last, child)
     link_siblings(nodes, parent, child, NONE)
-    record.nu_gumbel = math.log(head.alpha) + gumbel(state.stream)
+    record.nu_gumbel = draw_nu_gumbel(state, record.level)
     record.psi_gumbel = log_psi_shape(head, nodes[parent]) + gumbel(state.stream)
     refresh_node(state, child)
     return child
@@ -247,7 +234,7 @@ def forget_last_child(state: State, parent: int) -> None:
 
 @compiled
 def forget_empty_nodes(state: State) -> None:
-    """Leaves the least representation: occupied subtrees, and empty siblings to their left, without children.
+    """Leaves the minimal representation: occupied subtrees, and the childless empty siblings to their left.
 
     Which nodes are represented then depends on the assignments alone, and tells a later step nothing about
     the sticks.

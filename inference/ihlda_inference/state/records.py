@@ -5,6 +5,8 @@ from typing import Any, NamedTuple, cast
 
 import numpy as np
 
+from ihlda_models.hyperparameters import LEVEL_HYPERPARAMETERS, SCALAR_HYPERPARAMETERS
+
 Record = Any
 """One element of a record array below, with its fields as attributes."""
 
@@ -22,91 +24,95 @@ def _record(*fields: tuple[str, type]) -> np.dtype:
     return np.dtype((np.record, np.dtype(list(fields), align=True)))
 
 
+# The symbols are those of docs/notation.md. "Doc" marks what belongs to the document being swept.
 NODE = _record(
-    # Caches of the token step, for the current document (urns.py).
-    ("parent", np.int64),
-    ("share", np.float64),  # sub + bφ̃
-    ("descend", np.float64),  # P(pass | reached) / (pass + b)
+    # What the token step reads, kept together in memory. `urns.py` maintains the floats.
+    ("parent", np.int64),  # slot of the parent; NONE for the root
+    ("share", np.float64),  # doc: share = sub + bφ̃, the node's weight among its siblings (S3)
+    ("descend", np.float64),  # doc: descend = P(pass | reached) / (passes + b) (S2)
     ("discount", np.float64),  # d of the node's level
     ("theta", np.float64),  # θ of the node's level
-    ("stop", np.float64),  # P(stop | reached)
-    ("lift", np.float64),  # share · m · (θ + dT) / (θ + C)
-    ("below", np.float64),  # b_rest + Σ over children of lift
-    ("ar_stop", np.float64),  # aRν̃
-    ("ar_pass", np.float64),  # aR(1 − ν̃)
-    ("b_phi", np.float64),  # bφ̃
-    ("b_rest", np.float64),  # b · (1 − Σ φ̃ over represented children)
-    ("document_stops", np.int64),
-    ("document_subtree", np.int64),
+    ("stop", np.float64),  # doc: stop = P(stop here | reached) (S1)
+    ("message", np.float64),  # doc: message = share · g · m, what the node adds to its parent's m (S9)
+    ("incoming", np.float64),  # doc: incoming = b·rest + Σ over children of message (S9)
+    ("ar_stop", np.float64),  # aRν̃, the prior weight of stopping (M7)
+    ("ar_pass", np.float64),  # aR(1 − ν̃), the prior weight of passing (M7)
+    ("b_phi", np.float64),  # bφ̃, the node's prior weight among its siblings (M8)
+    ("b_rest", np.float64),  # b·rest, the prior weight of its unrepresented children
+    ("document_stops", np.int64),  # doc: stops, the tokens at the node
+    ("document_subtree", np.int64),  # doc: sub, the tokens at or below the node
     # Counts over the corpus.
-    ("customers", np.int64),  # C
-    ("tables", np.int64),  # T
-    ("tokens", np.int64),
-    ("subtree_tokens", np.int64),  # as of the last `count_subtrees`
-    # Place in the tree.
-    ("level", np.int64),  # the root's is 1
-    ("position", np.int64),  # among siblings, from 0
-    ("first_child", np.int64),
-    ("last_child", np.int64),
-    ("next_sibling", np.int64),  # also chains the free slots
-    ("previous_sibling", np.int64),
-    # Base sticks, each as −log(−log(1 − v)); −inf where truncation fixes v = 1.
-    ("nu_gumbel", np.float64),
-    ("psi_gumbel", np.float64),
-    # Logs that follow from the sticks (nodes.py).
-    ("log_nu", np.float64),
+    ("customers", np.int64),  # C, the customers of the node's restaurant
+    ("tables", np.int64),  # T, its tables
+    ("tokens", np.int64),  # Σ over documents of stops
+    ("subtree_tokens", np.int64),  # Σ over documents of sub, as of the last `count_subtrees`
+    # Where the node is in the tree. A missing neighbour is NONE.
+    ("level", np.int64),  # ℓ; the root's is 1
+    ("position", np.int64),  # k − 1, for the k-th child in stick order
+    ("first_child", np.int64),  # slot of the child with k = 1
+    ("last_child", np.int64),  # slot of the last represented child
+    ("next_sibling", np.int64),  # slot of sibling k + 1; in a free slot, the next free one
+    ("previous_sibling", np.int64),  # slot of sibling k − 1
+    # The base sticks in the Gumbel coordinate y (M11); −inf where truncation sets the stick to 1.
+    ("nu_gumbel", np.float64),  # y of ν̃, the chance of stopping here
+    ("psi_gumbel", np.float64),  # y of ψ̃, the chance of taking this child and no later one
+    # Logs of what follows from the sticks. `nodes.py` maintains them.
+    ("log_nu", np.float64),  # ν̃
     ("log_pass", np.float64),  # 1 − ν̃
-    ("log_psi", np.float64),
+    ("log_psi", np.float64),  # ψ̃
     ("log_skip", np.float64),  # 1 − ψ̃
-    ("log_phi", np.float64),
+    ("log_phi", np.float64),  # φ̃, the node's share among its siblings (M3)
     ("log_rest", np.float64),  # 1 − Σ φ̃ over this node and its earlier siblings
-    ("log_r", np.float64),
+    ("log_r", np.float64),  # R, the chance of passing all its ancestors (M4)
     ("log_length", np.float64),  # Π φ̃ from the root to this node
-    ("touched", np.int64),  # a tree move redraws this node's ν̃ and its children's ψ̃
+    ("touched", np.int64),  # above 0 while a tree move redraws this node's ν̃ and its children's ψ̃
 )
 
 # What the innermost loop reads of a node, kept apart so that a thousand nodes fit the fastest cache.
 ROUTE = _record(
-    ("parent", np.uint64),
+    ("parent", np.uint64),  # as in NODE
     ("onward", np.float64),  # share · descend
     ("hosting", np.float64),  # share · m / (θ + C)
-    ("through", np.float64),  # P(reached) · descend, for the current token
+    ("through", np.float64),  # reach · descend, for the current token
 )
 
-LEVEL = _record(("discount", np.float64), ("theta", np.float64), ("width", np.int64))
+LEVEL = _record(
+    *((name, np.float64) for name in LEVEL_HYPERPARAMETERS),
+    ("width", np.int64),  # the most children that a node of this level has
+)
 
 HEAD = _record(
-    ("alpha", np.float64),
-    ("gamma", np.float64),
-    ("a", np.float64),
-    ("b", np.float64),
-    ("depth", np.int64),
-    ("scaling", np.int64),
+    *((name, np.float64) for name in SCALAR_HYPERPARAMETERS),
+    ("depth", np.int64),  # the deepest level, or UNBOUNDED
+    ("scaling", np.int64),  # CUMULATIVE, PARENT or UNSCALED
     ("top_restaurant", np.int64),  # level of the highest restaurant: 2 under a unigram root, else 1
-    ("node_limit", np.int64),
-    ("n_nodes", np.int64),
+    ("node_limit", np.int64),  # `max_nodes`
+    ("n_nodes", np.int64),  # represented nodes
     ("n_levels", np.int64),  # levels whose d and θ are represented
-    ("slots_used", np.int64),
-    ("free_slot", np.int64),
-    ("cells_used", np.int64),
-    ("sizes_used", np.int64),
-    ("journal_used", np.int64),  # −1 outside a proposal
+    ("slots_used", np.int64),  # of `nodes`, the free ones included
+    ("free_slot", np.int64),  # the first of the free slots
+    ("cells_used", np.int64),  # of `cells`
+    ("sizes_used", np.int64),  # of `sizes`
+    ("journal_used", np.int64),  # of `journal`; −1 outside a proposal
 )
 
+# A family of `hyperpriors.py` and its two parameters. A fixed value is `first`.
 PRIOR = _record(("family", np.int64), ("first", np.float64), ("second", np.float64))
 
+# The cells of a word are cells[start : start + length], with space for `room`.
 ROW = _record(("start", np.uint32), ("length", np.uint32), ("room", np.uint32))
 
 CELL = _record(
     ("weight", np.float64),  # c − d·t, as of the last `refresh_weights`
-    ("node", np.uint32),
-    ("customers", np.int32),  # c
-    ("tables", np.int32),  # t
+    ("node", np.uint32),  # slot of the topic
+    ("customers", np.int32),  # c, the word's customers there
+    ("tables", np.int32),  # t, their tables
     ("shared", np.int32),  # tables of two customers or more
     ("start", np.uint32),  # their sizes are sizes[start : start + shared]
-    ("room", np.uint32),
+    ("room", np.uint32),  # space reserved in `sizes`
 )
 
+# A table of this node and word went from one size to another; 0 is no table.
 CHANGE = _record(("node", np.int32), ("word", np.int32), ("before", np.int32), ("after", np.int32))
 
 
@@ -117,7 +123,7 @@ class State(NamedTuple):
     nodes: np.ndarray  # [slot] NODE
     routes: np.ndarray  # [slot] ROUTE, filled by `prepare_urns`
     levels: np.ndarray  # [level, from 1] LEVEL
-    priors: np.ndarray  # [hyperparameter] PRIOR
+    priors: np.ndarray  # [hyperparameter or ν̃, level from 0] PRIOR; the last level stands for deeper ones
     rows: np.ndarray  # [word] ROW: the word's cells, sorted by level
     cells: np.ndarray  # CELL: one for each topic and word with a customer
     sizes: np.ndarray  # customers at each shared table

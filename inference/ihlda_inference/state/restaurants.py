@@ -31,7 +31,7 @@ def is_restaurant(state: State, node: int) -> bool:
 
 @inline
 def _draw_table(state: State, cell: Record, n_tables: int, customers: int, discount: float) -> int:
-    """One of the cell's first tables, in proportion to its size less the discount. Lone ones count as one."""
+    """(S13) among the cell's first tables. Those of one customer come last, and are not told apart."""
     mass = uniform(state.stream) * (customers - discount * n_tables)
     last = min(n_tables - 1, cell.shared)
     for table in range(last):
@@ -61,6 +61,7 @@ def stand_up(state: State, node: int, word: int) -> int:
 
 @inline
 def give_up_seat(state: State, host: int, word: int) -> None:
+    """Draws the shared table that the customer left, in proportion to its size, and makes it smaller."""
     if host != MISSING:
         count_customers(state, host, 1)
         cell = state.cells[np.uint64(host)]
@@ -100,7 +101,7 @@ def unseat(state: State, node: int, word: int) -> None:
 
 @inline
 def _find_host(state: State, node: int, word: int, limit: float) -> tuple[float, int]:
-    """Adds up p(word | node), one restaurant at a time, and stops at the cell that takes it past `limit`."""
+    """Adds up (S6), one restaurant at a time, and stops at the cell that takes it past `limit`."""
     total, weight = 0.0, 1.0
     while is_restaurant(state, node):
         record, cell = state.nodes[node], find_cell(state, node, word)
@@ -116,13 +117,13 @@ def _find_host(state: State, node: int, word: int, limit: float) -> tuple[float,
 
 @inline
 def word_probability(state: State, node: int, word: int) -> float:
-    """p(w | ε) = [c − d·t + (θ + d·T) · p(w | parent)] / (θ + C)."""
+    """(S6): p(w | ε) = [c − d·t + (θ + d·T) · p(w | parent)] / (θ + C)."""
     return _find_host(state, node, word, np.inf)[0]
 
 
 @routine
 def seat(state: State, node: int, word: int) -> float:
-    """Seats a customer by the restaurants' own rule, and returns p(word | node) from before."""
+    """Seats a customer by the restaurants' own rule (S23), and returns p(word | node) from before."""
     probability = word_probability(state, node, word)
     host = _find_host(state, node, word, uniform(state.stream) * probability)[1]
     sit_down(state, node, word, as_int(MISSING), host)

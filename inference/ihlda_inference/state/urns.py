@@ -1,11 +1,9 @@
 """One document's predictive distribution over topics, kept up to date as its tokens come and go.
 
-With the document's sticks integrated out, each node is a pair of Pólya urns:
-
-    P(stop | reached) = (stop + aRν̃) / (sub + aR)        P(child k | passed) = (sub_k + bφ̃_k) / (pass + b)
-
-Each node also keeps m: the probability, for a token that has reached it, of stopping there or below and of
-opening a new table in every restaurant below it on the way. m does not depend on the word.
+With the document's sticks integrated out, each node is a pair of Pólya urns, (S1) to (S3) of
+`inference/README.md`. Each node also keeps m of (S9): the probability, for a token that has reached it, of
+stopping there or below and of opening a new table in every restaurant below it on the way. m does not depend
+on the word.
 """
 
 import math
@@ -20,20 +18,21 @@ LEAST_LOG_CONCENTRATION = -300.0  # aR may underflow, but an empty urn must stil
 
 
 @inline
-def _refresh_urn(state: State, slot: int, below: float) -> float:
-    """Returns the change in the node's lift. Only the last lines wait for `below`, so levels overlap."""
+def _refresh_urn(state: State, slot: int, incoming: float) -> float:
+    """Returns the change in the message (S9). Only the last lines wait for `incoming`, so levels overlap."""
     node, route, b = state.nodes[np.uint64(slot)], state.routes[np.uint64(slot)], state.head[0].b
     stops, passes = node.document_stops, node.document_subtree - node.document_stops
+    # (S1) and (S2), with one division between them
     per_both = 1 / ((node.document_subtree + (node.ar_stop + node.ar_pass)) * (passes + b))
     stop, descend = (stops + node.ar_stop) * (passes + b) * per_both, (passes + node.ar_pass) * per_both
-    share = node.document_subtree + node.b_phi if slot != ROOT else 1.0
+    share = node.document_subtree + node.b_phi if slot != ROOT else 1.0  # (S3)
     per_customer = share / (node.theta + node.customers)
-    per_new_table = per_customer * (node.theta + node.discount * node.tables)
-    m, old_lift = stop + descend * below, node.lift
+    per_new_table = per_customer * (node.theta + node.discount * node.tables)  # share · g, by (S5)
+    m, old_message = stop + descend * incoming, node.message  # (S9)
     node.stop, node.descend, node.share = stop, descend, share
-    node.below, node.lift = below, m * per_new_table
+    node.incoming, node.message = incoming, m * per_new_table
     route.onward, route.hosting = share * descend, m * per_customer
-    return m * per_new_table - old_lift
+    return m * per_new_table - old_message
 
 
 @routine
@@ -44,16 +43,16 @@ def _prepare_urn(state: State, node: int) -> None:
     record.ar_stop, record.ar_pass = math.exp(log_ar + record.log_nu), math.exp(log_ar + record.log_pass)
     record.b_phi = head.b * math.exp(record.log_phi)
     record.b_rest = head.b * math.exp(nodes[record.last_child].log_rest)
-    below, child = record.b_rest, record.first_child
+    incoming, child = record.b_rest, record.first_child
     while child != NONE:
-        below, child = below + nodes[child].lift, nodes[child].next_sibling
+        incoming, child = incoming + nodes[child].message, nodes[child].next_sibling
     state.routes[node].parent = record.parent
-    _refresh_urn(state, node, below)
+    _refresh_urn(state, node, incoming)
 
 
 @routine
 def prepare_urns(state: State) -> None:
-    """Fills every node's caches. This also clears the rounding error that `below` gathers."""
+    """Fills every node's caches. This also clears the rounding error that `incoming` gathers."""
     state.routes[NONE].through = 1.0
     node = first_leaf(state.nodes, ROOT)
     while node != NONE:
@@ -73,12 +72,12 @@ def add_child_urn(state: State, parent: int) -> int:
 @inline
 def count_token(state: State, topic: int, change: int) -> None:
     """Adds `change` tokens at the topic to the document's urns, and updates the caches up to the root."""
-    nodes, lifted = state.nodes, 0.0
+    nodes, gain = state.nodes, 0.0
     nodes[np.uint64(topic)].document_stops += change
     while topic != NONE:
         node = nodes[np.uint64(topic)]
         node.document_subtree += change
-        lifted, topic = _refresh_urn(state, topic, node.below + lifted), node.parent
+        gain, topic = _refresh_urn(state, topic, node.incoming + gain), node.parent
 
 
 @routine
@@ -103,7 +102,7 @@ def close_document(state: State, document: int) -> None:
 
 @inline
 def reach_probability(nodes: Record, node: int) -> float:
-    """The probability that the document's next token is at or below the node."""
+    """reach in (S4): the probability that the document's next token is at or below the node."""
     probability = 1.0
     while node != ROOT:
         probability *= nodes[node].share * nodes[nodes[node].parent].descend
@@ -113,5 +112,5 @@ def reach_probability(nodes: Record, node: int) -> float:
 
 @inline
 def topic_probability(nodes: Record, node: int) -> float:
-    """π̂: the probability that the document's next token has this topic."""
+    """π̂ in (S4): the probability that the document's next token has this topic."""
     return reach_probability(nodes, node) * nodes[node].stop

@@ -4,8 +4,8 @@ They serve as the tree moves' proposals, as NUTS's mass matrix and as starting v
 `touched` nodes are fitted, and the fit never looks at their current values, which is what keeps its users
 exact.
 
-A term (x)_n acts on log x like a power x^m, with m = Σ_{j<n} x/(x + j), and has curvature v = Σ x²/(x + j)².
-The powers are iterated to a fixed point, and the curvature then sets the Beta's spread.
+A term (x)_n acts like a power of x, with the exponent (S21), and has the curvature Σ_{i<n} x²/(x + i)².
+The exponents are iterated to a fixed point, and the curvature then sets the spread of the Beta (S22).
 """
 
 import math
@@ -18,7 +18,7 @@ from ihlda_inference.state.nodes import (
     first_leaf,
     has_free_nu,
     has_free_psi,
-    log_psi_shape,
+    is_inner,
     next_node,
     next_upwards,
     refresh_lengths,
@@ -27,6 +27,7 @@ from ihlda_inference.state.nodes import (
     set_psi,
 )
 from ihlda_inference.state.records import NONE, ROOT, Record, State
+from ihlda_inference.state.stick_priors import log_psi_shape, nu_shapes
 
 NU_TAKE, NU_LEAVE, PSI_TAKE, PSI_LEAVE = range(4)
 POWER, CURVATURE = range(2)
@@ -51,7 +52,7 @@ def psi_is_fitted(state: State, node: int) -> bool:
 def _power_and_curvature(counts: Histograms, histogram: int, x: float) -> tuple[float, float]:
     power = curvature = 0.0
     for i in range(counts.starts[histogram], counts.starts[histogram + 1]):
-        low, high = x + 0.5, x + counts.values[i] - 0.5  # the sums from j = 1, as integrals
+        low, high = x + 0.5, x + counts.values[i] - 0.5  # the sums from i = 1, as integrals
         power += counts.times[i] * (1 + (x * math.log(high / low) if x > 0 else 0.0))
         curvature += counts.times[i] * (1 + x * x * (high - low) / (low * high))
     return power, curvature
@@ -64,7 +65,7 @@ def _gather_evidence(state: State, counts: Histograms, evidence: np.ndarray, bli
     node = first_leaf(nodes, ROOT)
     while node != NONE:
         record, parent = nodes[node], nodes[node].parent
-        if has_free_nu(state, node):
+        if is_inner(state, node):
             ar = 0.0 if blind else head.a * math.exp(record.log_r)
             stop = _power_and_curvature(
                 counts, 3 * node + STOPS, ar * math.exp(record.log_nu) if ar > 0 else 0.0
@@ -112,7 +113,8 @@ def _move_to_means(state: State, evidence: np.ndarray) -> None:
     while node != NONE:
         record, powers = state.nodes[node], evidence[node, :, POWER]
         if nu_is_fitted(state, node):
-            set_nu(record, _gumbel_at_mean(1 + powers[NU_TAKE], state.head[0].alpha + powers[NU_LEAVE]))
+            first, second = nu_shapes(state, record.level)
+            set_nu(record, _gumbel_at_mean(first + powers[NU_TAKE], second + powers[NU_LEAVE]))
         if psi_is_fitted(state, node):
             set_psi(
                 record, _gumbel_at_mean(1 + powers[PSI_TAKE], psi_shape(state, record) + powers[PSI_LEAVE])
@@ -125,7 +127,7 @@ def _move_to_means(state: State, evidence: np.ndarray) -> None:
 def fit_touched_sticks(state: State, counts: Histograms) -> np.ndarray:
     """Moves the fitted sticks to the fixed point, and returns pseudo-counts [slot, side of a stick].
 
-    The approximations are ν̃ ~ Beta(1 + NU_TAKE, α + NU_LEAVE) and ψ̃ ~ Beta(1 + PSI_TAKE, γs + PSI_LEAVE).
+    As in (S22), a stick's TAKE is added to the first shape of its prior, and its LEAVE to the second.
     """
     n_slots = state.head[0].slots_used
     evidence, pseudo_counts = np.zeros((n_slots, 4, 2)), np.zeros((n_slots, 4))

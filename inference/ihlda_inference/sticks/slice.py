@@ -13,7 +13,18 @@ from ihlda_inference.density import (
 from ihlda_inference.jit.compiling import compiled, routine
 from ihlda_inference.jit.stream import integer, uniform
 from ihlda_inference.state.counts import Histograms, count_documents, count_tables
-from ihlda_inference.state.hyperpriors import ALPHA, DISCOUNT, FIXED, GAMMA, THETA, A, B, log_prior
+from ihlda_inference.state.hyperpriors import (
+    ALPHA,
+    DISCOUNT,
+    FIXED,
+    GAMMA,
+    NU,
+    THETA,
+    A,
+    B,
+    log_prior,
+    prior_at,
+)
 from ihlda_inference.state.nodes import (
     forget_empty_nodes,
     has_free_nu,
@@ -26,7 +37,7 @@ from ihlda_inference.state.nodes import (
 )
 from ihlda_inference.state.records import NONE, ROOT, State
 
-NU, PSI = 6, 7  # kinds of coordinate, after the six hyperparameters
+PSI = NU + 1  # the last kind of coordinate, after the hyperparameters and ν̃
 MOST_STEPS_OUT = 32
 WIDTH = 1.0
 
@@ -88,14 +99,14 @@ def concentration_conditional(state: State, counts: Histograms, kind: int, value
 def conditional(state: State, counts: Histograms, kind: int, where: int, point: float) -> float:
     """Sets one coordinate, and returns the terms of the log density that depend on it.
 
-    `where` is a node or a level. Positive hyperparameters move on the log scale, hence the Jacobian.
+    `where` is a stick's node, or a level. Positive hyperparameters move on the log scale, hence the Jacobian.
     """
     if kind == NU:
         return nu_conditional(state, counts, where, point)
     if kind == PSI:
         return psi_conditional(state, counts, where, point)
     value, log_jacobian = (point, 0.0) if kind == DISCOUNT else (math.exp(point), point)
-    prior = log_prior(state.priors[kind], value)
+    prior = log_prior(prior_at(state.priors, kind, where), value)
     if prior == -math.inf:
         return prior
     if kind == DISCOUNT:
@@ -144,12 +155,12 @@ def slice_represented(state: State) -> None:
             slice_coordinate(state, counts, PSI, node, state.nodes[node].psi_gumbel)
         node = next_node(state.nodes, node, ROOT)
     for kind, value in ((ALPHA, head.alpha), (GAMMA, head.gamma), (A, head.a), (B, head.b)):
-        if state.priors[kind].family != FIXED:
-            slice_coordinate(state, counts, kind, NONE, math.log(value))
+        if prior_at(state.priors, kind, 1).family != FIXED:
+            slice_coordinate(state, counts, kind, 1, math.log(value))
     for level in range(1, head.n_levels + 1):
-        if state.priors[DISCOUNT].family != FIXED:
+        if prior_at(state.priors, DISCOUNT, level).family != FIXED:
             slice_coordinate(state, tables, DISCOUNT, level, state.levels[level].discount)
-        if state.priors[THETA].family != FIXED:
+        if prior_at(state.priors, THETA, level).family != FIXED:
             slice_coordinate(state, tables, THETA, level, math.log(state.levels[level].theta))
     refresh_tree(state)
 

@@ -3,6 +3,7 @@
 A token's new tables form a chain up from its topic that ends at a host: an old table of the same word, or the
 base distribution. The host is drawn first, from the restaurants that serve the word; then the topic, at or
 below the host, with weights that do not depend on the word. So a token costs what its word occupies.
+The equations are those of `inference/README.md`.
 """
 
 import math
@@ -13,9 +14,10 @@ from ihlda_inference.jit.compiling import compiled, inline, routine
 from ihlda_inference.jit.stream import uniform
 from ihlda_inference.state.cells import MISSING, prefetch_row, refresh_weights
 from ihlda_inference.state.nodes import can_add_child, refresh_tree
-from ihlda_inference.state.records import NONE, ROOT, State, as_int
+from ihlda_inference.state.records import NONE, ROOT, Record, State, as_int
 from ihlda_inference.state.restaurants import sit_down, stand_up
 from ihlda_inference.state.urns import add_child_urn, close_document, count_token, open_document, prepare_urns
+from ihlda_inference.steps import SweepInfo
 
 TOKENS_PER_NODE_BETWEEN_REFRESHES = 100
 
@@ -38,18 +40,19 @@ def assign_token(state: State, token: int, topic: int) -> None:
 
 @inline
 def weigh_hosts(state: State, word: int, cumulative: np.ndarray) -> float:
-    """Running totals of P(reached) · m · (c − d·t) / (θ + C) over the word's cells; returns p(word)."""
+    """Running totals of (S10), reach · m · (c − d·t) / (θ + C), over the word's cells; returns (S11)."""
     routes, row = state.routes, state.rows[np.uint64(word)]
     routes[ROOT].through = routes[ROOT].onward  # a unigram root has no cell to set it
     total, start = 0.0, as_int(row.start)
     for i in range(as_int(row.length)):
         cell = state.cells[np.uint64(start + i)]
         route = routes[cell.node]
+        # reach = above · share by (S4), and weight = share · m · (c − d·t) / (θ + C)
         above, weight = routes[route.parent].through, route.hosting * cell.weight
         route.through = above * route.onward
         total += above * weight
         cumulative[i] = total
-    return total + state.nodes[ROOT].lift * state.base[np.uint64(word)]
+    return total + state.nodes[ROOT].message * state.base[np.uint64(word)]
 
 
 @inline
@@ -79,35 +82,50 @@ def draw_unrepresented(state: State, parent: int) -> int:
 
 @inline
 def draw_topic_below(state: State, node: int) -> int:
-    """A topic at or below the host, weighted by π̂ and by the chance of new tables all the way up."""
+    """A topic at or below the host, with the weight (S8). Each turn of the loop draws from (S12)."""
     nodes = state.nodes
     while True:
         record = nodes[np.uint64(node)]
         if record.descend == 0:
             return node
-        mass = uniform(state.stream) * (record.stop + record.descend * record.below) - record.stop
+        mass = uniform(state.stream) * (record.stop + record.descend * record.incoming) - record.stop
         if mass < 0:
             return node
         mass /= record.descend
         child = record.first_child
-        while child != NONE and mass >= nodes[child].lift:
-            mass -= nodes[child].lift
+        while child != NONE and mass >= nodes[child].message:
+            mass -= nodes[child].message
             child = nodes[child].next_sibling
         if child != NONE:
             node = child
         elif can_add_child(state, node):
             return draw_unrepresented(state, node)
-        # Otherwise rounding carried the draw past the last child, and it is made again.
+        else:  # rounding carried the draw past the last child, and it is made again
+            _add_up_messages(nodes, node)
+
+
+@routine
+def _add_up_messages(nodes: Record, node: int) -> None:
+    """For a tiny b, the rounding error that `incoming` has gathered can outweigh all that it stands for."""
+    total, child = 0.0, nodes[node].first_child
+    while child != NONE:
+        total, child = total + nodes[child].message, nodes[child].next_sibling
+    if not math.isfinite(total * nodes[node].descend):
+        raise FloatingPointError("a topic's probability is not finite: a or b is too near 0")
+    nodes[node].incoming = total
 
 
 @inline
 def redraw_token(state: State, token: int, cumulative: np.ndarray) -> float:
-    """Returns the probability of the token's word given all the other tokens."""
+    """Returns the probability of the token's word given all the other tokens: (S11)."""
     word = as_int(state.words[np.uint64(token)])
+    # 1. Remove the token.
     old_host = stand_up(state, as_int(state.topics[np.uint64(token)]), word)
     unassign_token(state, token)
+    # 2. Draw its host by (S10), and 3. its topic by (S12).
     host, probability = draw_host(state, word, old_host, cumulative)
     topic = draw_topic_below(state, ROOT if host == MISSING else as_int(state.cells[np.uint64(host)].node))
+    # 4. Seat it by (S13).
     sit_down(state, topic, word, old_host, host)
     assign_token(state, token, topic)
     return probability
@@ -142,8 +160,8 @@ def sweep(state: State) -> float:
     return log_probability
 
 
-def gibbs_step(state: State) -> dict[str, float]:
-    return {"log_predictive": sweep(state)}
+def gibbs_step(state: State) -> SweepInfo:
+    return SweepInfo(sweep(state))
 
 
 @compiled

@@ -1,4 +1,4 @@
-"""The poster's token sampler: slice sampling, with a binary search over the unit interval.
+"""The poster's token sampler: slice sampling of (S7), with a binary search over the unit interval.
 
 The document's π̂ lies on the interval in tree order: a node, then its children's subtrees from left to right.
 Points are measured outwards from the edges of the old topic, not from 0. The bracket closes in on that topic,

@@ -5,6 +5,7 @@ from itertools import zip_longest
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import sparse
 
 from ihlda_inference.jit.compiling import compiled
@@ -19,7 +20,8 @@ from ihlda_inference.state.storage import DEFAULT_MAX_NODES, apply_step, empty_s
 from ihlda_inference.sticks.fitted import fit_all_sticks
 from ihlda_inference.warmup.clustering import document_paths, embed, word_counts
 from ihlda_models.draw import Documents
-from ihlda_models.spec import HYPERPARAMETERS, ModelSpec
+from ihlda_models.hyperparameters import HYPERPARAMETERS, SETTABLE
+from ihlda_models.spec import ModelSpec
 from ihlda_models.tree import Path
 
 STARTS = ("clusters", "random")
@@ -54,11 +56,13 @@ def state_from_features(
     return apply_step(state, lambda fresh: place_tokens(fresh, paths, steps))[0]
 
 
-def _starting_value(spec: ModelSpec, name: str, rng: np.random.Generator) -> float | tuple[float, ...]:
-    """A draw from the middle half of the prior."""
-    if name in spec.fixed:
-        return spec.fixed[name]
-    return prior_quantiles(spec, name)[rng.integers(N_QUANTILES // 4, 3 * N_QUANTILES // 4)]
+def _starting_value(spec: ModelSpec, name: str, rng: np.random.Generator) -> ArrayLike:
+    """A draw from the middle half of the prior, but from a vague one no less than a fixed value may be."""
+    if name in spec.held:
+        return spec.held[name]
+    quantiles = prior_quantiles(spec, name)
+    value = quantiles[rng.integers(N_QUANTILES // 4, 3 * N_QUANTILES // 4)]
+    return np.maximum(value, np.minimum(SETTABLE[name].least, quantiles[-1]))
 
 
 def _random_steps(documents: Documents, paths: list[Path], rng: np.random.Generator) -> np.ndarray:

@@ -29,6 +29,9 @@ from ihlda_models import Documents, ModelSpec
 
 PACKAGE = "ihlda_inference"
 SPEC = ModelSpec(3, 6, priors={"theta": dist.Gamma(2.0, 1.0)})
+NU_FIXED = replace(SPEC, fixed={"nu": [0.4, 0.2]})
+NU_BY_LEVEL = replace(SPEC, priors=SPEC.priors | {"nu": [dist.Beta(4.0, 6.0), dist.Beta(7.0, 3.0)]})
+NUTS = {"stick_sampler": "nuts"}
 NEVER_COPIED = {f"{PACKAGE}.readout.convert", f"{PACKAGE}.checks"}
 
 
@@ -37,6 +40,8 @@ class Fault:
     edits: list = field(default_factory=list)
     """(module, old text, new text)"""
     sampler: dict = field(default_factory=dict)
+    spec: ModelSpec = SPEC
+    """A model in which the fault matters."""
 
     def run(self, spec, effort, only, compiled=False):
         """The rows of the checks. Unless `compiled`, the edited code and its callers run as plain Python."""
@@ -150,6 +155,46 @@ FAULTS = {
             )
         ]
     ),
+    "NUTS: missing Jacobian": Fault([("sticks.nuts.program", " - sum(log_jacobians)", "")], NUTS),
+    "NUTS: gradient kept from before the sweep": Fault(
+        [
+            ("sticks.nuts.program", "step_size: Any, seed: Any)", "step_size: Any, seed: Any, old: Any)"),
+            (
+                "sticks.nuts.program",
+                "state = sample(state)",
+                "stale = jax.grad(lambda point: self.potential(unravel(point), problem.centred, old)[0])\n"
+                "        state = sample(state._replace(z_grad=stale(start)))",
+            ),
+            (
+                "sticks.nuts.program",
+                "arguments = problem, step_size, seed",
+                "arguments = problem, step_size, seed, getattr(self, 'old', problem.counts)\n"
+                "        self.old = problem.counts",
+            ),
+        ],
+        NUTS,
+    ),
+    "NUTS: counts over 16 start again from 0": Fault(
+        [("sticks.nuts.tallies", "owner, row * ROW_LENGTH", "owner, 0")], NUTS
+    ),
+    "NUTS: empty nodes not forgotten": Fault(
+        [("sticks.nuts.step", "forget_empty_nodes(state)", "pass")], NUTS
+    ),
+    "slice token step: a node's children left out of its right side": Fault(
+        [("tokens.slice", "(after + share * right)", "after")], {"token_sampler": "slice"}
+    ),
+    "fixed nu: its node's vertical term dropped": Fault(
+        [("density", "if not is_inner(state, node):", "if not has_free_nu(state, node):")], spec=NU_FIXED
+    ),
+    "fixed nu: every level takes the root's": Fault(
+        [("state.nodes", "fixed_nu_gumbel(state, record.level)", "fixed_nu_gumbel(state, 1)")], spec=NU_FIXED
+    ),
+    "prior of nu: the density takes the root's": Fault(
+        [("density", "nu_shapes(state, record.level)", "nu_shapes(state, 1)")], spec=NU_BY_LEVEL
+    ),
+    "prior of nu: new nodes are drawn from the root's": Fault(
+        [("state.nodes", "draw_nu_gumbel(state, record.level)", "draw_nu_gumbel(state, 1)")], spec=NU_BY_LEVEL
+    ),
     "a move's proposal ratio dropped": Fault(
         sampler={
             "moves": [without_proposal_ratio(move) for move in MOVES.values() if isinstance(move, TreeMove)]
@@ -213,7 +258,7 @@ class _Copy:
 
 
 def failing_checks(fault, effort, checks):
-    return {row.check for row in fault.run(SPEC, effort, checks, compiled=True) if row.result == "FAIL"}
+    return {row.check for row in fault.run(fault.spec, effort, checks, compiled=True) if row.result == "FAIL"}
 
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ import pytest
 
 from ihlda_inference.checks import failures, geweke
 from ihlda_inference.checks.calibration import Schedule
-from ihlda_inference.checks.ratios import balance_row
+from ihlda_inference.checks.ratios.moves import balance_row
 from ihlda_inference.checks.running import joint_draws
 from ihlda_inference.checks.suite import PLAIN
 from ihlda_inference.moves import MOVES
@@ -18,7 +18,7 @@ from ihlda_inference.state.nodes import forget_empty_nodes
 from ihlda_inference.sticks.slice import slice_represented, slice_sticks
 from ihlda_inference.tokens.gibbs import gibbs_step
 from ihlda_models import Documents, ModelSpec
-from inference.checks.faults import FAULTS, SPEC, Fault, without_proposal_ratio
+from inference.checks.faults import FAULTS, NU_BY_LEVEL, NU_FIXED, SPEC, Fault, without_proposal_ratio
 
 QUICK = replace(
     PLAIN,
@@ -36,6 +36,7 @@ QUICK = replace(
     tiny_corpus=Documents(np.array([0, 0]), np.array([0, 2]), 2),
 )
 DEEP = ModelSpec(3, 3, priors={"theta": dist.Gamma(2.0, 4.0), "alpha": dist.Gamma(8.0, 2.0)})
+SMALL = ModelSpec(2, 3, fixed={"b": 2, "discount": 0.3, "theta": 1})  # NUTS is compiled for each fault
 
 CAUGHT_BY = [
     ("token not removed before it is redrawn", "ratios", DEEP),
@@ -49,12 +50,21 @@ CAUGHT_BY = [
     ("missing Jacobian", "ratios", DEEP),
     ("frozen kernel", "movement", SPEC),
     ("empty nodes forgotten after the stick step", "ratios", DEEP),
+    ("NUTS: missing Jacobian", "ratios", SMALL),
+    ("NUTS: gradient kept from before the sweep", "ratios", SMALL),
+    ("NUTS: counts over 16 start again from 0", "ratios", SMALL),
+    ("NUTS: empty nodes not forgotten", "ratios", SMALL),
+    ("slice token step: a node's children left out of its right side", "ratios", DEEP),
+    ("fixed nu: its node's vertical term dropped", "ratios", NU_FIXED),
+    ("fixed nu: every level takes the root's", "geweke", NU_FIXED),
+    ("prior of nu: the density takes the root's", "ratios", NU_BY_LEVEL),
+    ("prior of nu: new nodes are drawn from the root's", "geweke", NU_BY_LEVEL),
 ]
 
 
 @cache
-def sound_rows(check, spec):
-    return Fault().run(spec, QUICK, [check])
+def sound_rows(check, spec, **sampler):
+    return Fault(sampler=sampler).run(spec, QUICK, [check])
 
 
 @cache
@@ -70,7 +80,8 @@ def test_every_fault_is_tried():
     "name, check, spec", CAUGHT_BY, ids=[f"{name}: {check}" for name, check, _ in CAUGHT_BY]
 )
 def test_fault_is_caught(name, check, spec):
-    assert not failures(sound_rows("geweke" if check == "movement" else check, spec))
+    built_in = {step: choice for step, choice in FAULTS[name].sampler.items() if isinstance(choice, str)}
+    assert not failures(sound_rows("geweke" if check == "movement" else check, spec, **built_in))
     assert {row.check for row in failures(FAULTS[name].run(spec, QUICK, [check]))} >= {check}
 
 

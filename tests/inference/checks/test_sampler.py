@@ -16,6 +16,11 @@ from ihlda_models import Documents, ModelSpec
 from ihlda_models.enumeration import weighted_posterior
 
 THETA = {"theta": dist.Gamma(2.0, 1.0)}
+BY_LEVEL = {
+    "nu": [dist.Beta(0.7, 3.0), dist.Beta(12.0, 8.0)],
+    "discount": [dist.Beta(2.0, 6.0), dist.Uniform(0.4, 0.9), dist.Beta(1.0, 1.0)],
+    "theta": [dist.Gamma(2.0, 1.0), dist.Uniform(0.1, 0.5), dist.LogNormal(1.0, 0.5)],
+}
 SMALL = replace(
     PLAIN, ratio_cases=2, balance_draws=100, geweke_replicates=150, geweke_part_replicates=30, program=False
 )
@@ -28,6 +33,8 @@ THREE_TOKENS = Documents(np.array([0, 1, 0]), np.array([0, 2, 3]), 2)
         (ModelSpec(None, None, priors=THETA), "gibbs"),
         (ModelSpec(4, (None, 2, 1), "parent", "unigram", {"discount": 0}, {"b": dist.LogNormal()}), "slice"),
         (ModelSpec(1, priors=THETA), "gibbs"),
+        (ModelSpec(None, None, fixed={"nu": [0.2, 0.6], "discount": [0.5, 0.1]}, priors=THETA), "slice"),
+        (ModelSpec(None, 2, priors=BY_LEVEL), "gibbs"),
     ],
 )
 def test_ratios_and_geweke(spec, token_sampler):
@@ -36,8 +43,19 @@ def test_ratios_and_geweke(spec, token_sampler):
     assert failures(rows) == []
 
 
-def test_whole_kernel_against_enumeration():
-    spec = ModelSpec(3, (2, 1), priors=THETA)
+def test_nuts_with_priors_by_level():
+    rows = run_checks(
+        Subject(ModelSpec(3, 2, priors=BY_LEVEL), moves=False), SMALL, ["ratios", "geweke"]
+    ).rows
+    assert any("NUTS" in row.quantity for row in rows)
+    assert failures(rows) == []
+
+
+@pytest.mark.parametrize(
+    "model", [{"priors": THETA}, {"priors": BY_LEVEL}, {"priors": THETA, "fixed": {"nu": [0.2, 0.6]}}]
+)
+def test_whole_kernel_against_enumeration(model):
+    spec = ModelSpec(3, (2, 1), **model)
     sizes = {"documents": THREE_TOKENS, "chains": 250, "steps": 4, "reference_draws": 2000}
     assert failures(compare_with_posterior(IhLDAKernel(spec, stick_sampler="slice"), spec, **sizes)) == []
 

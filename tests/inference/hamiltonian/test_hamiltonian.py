@@ -13,7 +13,7 @@ from ihlda_inference.checks import compare_with_posterior, failures, geweke
 from ihlda_inference.checks.running import joint_draws, run
 from ihlda_inference.hamiltonian import collapse, step, target, uncollapse
 from ihlda_inference.hamiltonian.leapfrog import leapfrog
-from ihlda_inference.hamiltonian.mixture import Point, as_point
+from ihlda_inference.hamiltonian.mixture import Point, as_point, mixture_of
 from ihlda_inference.hamiltonian.stable import draw_angles, draw_tilted_stable
 from ihlda_inference.hamiltonian.workspace import new_workspace
 from ihlda_inference.jit.stream import new_stream
@@ -25,6 +25,16 @@ from ihlda_models import Documents, ModelSpec, reference
 FALSE_ALARM_RATE = 0.001
 SMALL_THETA = {"theta": dist.Gamma(2.0, 1.0)}
 LEARNED = ModelSpec(2, 2, priors=SMALL_THETA)
+NU_FIXED = ModelSpec(3, 2, fixed={"nu": [0.2, 0.6]}, priors=SMALL_THETA)
+BY_LEVEL = ModelSpec(
+    3,
+    2,
+    priors={
+        "nu": [dist.Beta(0.7, 3.0), dist.Beta(12.0, 8.0)],
+        "discount": [dist.Beta(2.0, 6.0), dist.Uniform(0.4, 0.9), dist.Kumaraswamy(2.0, 2.0)],
+        "theta": [dist.Gamma(2.0, 1.0), dist.Gamma(20.0, 1.0), dist.LogNormal(0.0, 0.5)],
+    },
+)
 
 
 def geweke_failures(spec, replicates=300):
@@ -32,7 +42,9 @@ def geweke_failures(spec, replicates=300):
     return failures(rows, FALSE_ALARM_RATE)
 
 
-@pytest.mark.parametrize("spec", [LEARNED, ModelSpec(3, (3, 2), root="unigram", priors=SMALL_THETA)])
+@pytest.mark.parametrize(
+    "spec", [LEARNED, ModelSpec(3, (3, 2), root="unigram", priors=SMALL_THETA), NU_FIXED, BY_LEVEL]
+)
 def test_the_move_alone_keeps_the_joint_distribution(spec):
     assert geweke_failures(spec) == []
 
@@ -42,7 +54,7 @@ def test_the_move_alone_keeps_the_enumerated_posterior():
     documents, rates = Documents(np.array([0, 0, 1]), np.array([0, 2, 3]), 2), []
 
     def move(state):
-        rates.append(step.hamiltonian_move(state)["accept_hamiltonian"])
+        rates.append(step.hamiltonian_move(state).accepted / step.TRAJECTORIES)
 
     rows = compare_with_posterior(move, spec, documents, chains=400, steps=1, reference_draws=3000)
     assert failures(rows, FALSE_ALARM_RATE) == []
@@ -54,10 +66,19 @@ def test_tables_drawn_from_the_wrong_mass_are_caught(monkeypatch):
     assert geweke_failures(LEARNED)
 
 
+def test_a_prior_of_nu_taken_for_the_default_is_caught(monkeypatch):
+    def faulty(state):
+        mixture = mixture_of(state)
+        return mixture._replace(first_shapes=np.ones_like(mixture.first_shapes))
+
+    monkeypatch.setattr(step, "mixture_of", faulty)
+    assert geweke_failures(BY_LEVEL)
+
+
 def p_no_drift(monkeypatch):
-    """Uncollapsed forward draws follow the target. So its slopes there have mean 0, and, since travel is
+    """Uncollapsed forward draws follow the target. So its slopes there have mean 0, and, as a trajectory is
     reversible, each change is as likely as its opposite."""
-    travel, changes, slopes, rng = step.travel, [], [], np.random.default_rng(0)
+    run_trajectories, changes, slopes, rng = step.run_trajectories, [], [], np.random.default_rng(0)
 
     def slope(mixture, position, part):
         shift = np.zeros(len(position))
@@ -72,10 +93,11 @@ def p_no_drift(monkeypatch):
     def watched(mixture, position, rng):
         slopes.append([slope(mixture, position, part) for part in range(len(Point._fields))])
         before = measure(mixture, position)
-        travel(mixture, position, rng)
+        accepted = run_trajectories(mixture, position, rng)
         changes.append(measure(mixture, position) - before)
+        return accepted
 
-    monkeypatch.setattr(step, "travel", watched)
+    monkeypatch.setattr(step, "run_trajectories", watched)
     for documents, draw in joint_draws(LEARNED, 300, rng, (12, 5, 3)):
         next(run(step.hamiltonian_move, LEARNED, documents, draw, rng))
     p_values = np.append(stats.wilcoxon(changes).pvalue, stats.ttest_1samp(slopes, 0).pvalue)
@@ -127,9 +149,11 @@ def test_angles_follow_their_density(d, log_ratio):
 
 
 def uncollapsed(spec, monkeypatch):
-    """The mixture and the position from which the move would travel."""
+    """The mixture and the position from which the move would set out."""
     seen, documents = [], ih.simulate(12, 30, 6, width=2, fixed={"theta": 50, "discount": 0.2}).documents
-    monkeypatch.setattr(step, "travel", lambda mixture, position, rng: seen.append((mixture, position)))
+    monkeypatch.setattr(
+        step, "run_trajectories", lambda mixture, position, rng: seen.append((mixture, position))
+    )
     apply_step(start_state(spec, documents, "random", np.random.SeedSequence(0)), step.hamiltonian_move)
     mixture, position = seen[-1]
     mixture.anchors[:] = as_point(mixture, position).discounts
@@ -137,7 +161,13 @@ def uncollapsed(spec, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "spec", [ModelSpec(3, (3, 2)), ModelSpec(4, (2, 1, 2), "parent", "unigram"), ModelSpec(2, 4, "none")]
+    "spec",
+    [
+        ModelSpec(3, (3, 2)),
+        ModelSpec(4, (2, 1, 2), "parent", "unigram"),
+        ModelSpec(2, 4, "none"),
+        ModelSpec(3, 2, priors={name: BY_LEVEL.priors[name] for name in ("nu", "theta")}),
+    ],
 )
 def test_the_force_is_the_gradient_of_the_target(spec, monkeypatch):
     mixture, position = uncollapsed(spec, monkeypatch)

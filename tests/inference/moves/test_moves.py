@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+import numpyro.distributions as dist
 import pytest
 
 from ihlda_inference.checks import compare_with_posterior, failures
@@ -17,6 +18,10 @@ TRUNCATED = ModelSpec(
     3, 2, fixed=FIXED | {"alpha": 8, "gamma": 2, "discount": [0.5, 0, 0.8], "theta": [8, 0.05, 6]}
 )
 UNBOUNDED = ModelSpec(None, None, fixed=FIXED | {"alpha": 1.5, "gamma": 0.7, "discount": 0.3, "theta": 0.5})
+# So do their stop probabilities, which a subtree that changes level must take on.
+COMMON = FIXED | {"gamma": 2, "discount": 0.3, "theta": 0.5}
+NU_FIXED = ModelSpec(3, 2, fixed=COMMON | {"nu": [0.1, 0.5]})
+NU_BY_LEVEL = ModelSpec(None, 2, fixed=COMMON, priors={"nu": [dist.Beta(1.5, 8.0), dist.Beta(6.0, 3.0)]})
 DOCUMENTS = Documents(np.array([0, 0, 1]), np.array([0, 2, 3]), 2)
 REPEATS = 12
 
@@ -26,7 +31,7 @@ def compare(move, spec):
     rates = []
 
     def step(state):
-        rates.extend(rate for _ in range(REPEATS) for rate in move(state).values())
+        rates.extend(info.accepted / max(info.proposed, 1) for info in (move(state) for _ in range(REPEATS)))
 
     rows = compare_with_posterior(step, spec, DOCUMENTS, chains=400, steps=2, reference_draws=3000)
     return failures(rows, false_alarm_rate=0.001), np.mean(rates)
@@ -40,9 +45,16 @@ def test_move_alone_keeps_the_posterior(name, spec):
     assert acceptance * REPEATS * getattr(MOVES[name], "attempts", 1) > 0.5  # accepted moves a step
 
 
+@pytest.mark.parametrize("spec", [NU_FIXED, NU_BY_LEVEL], ids=["fixed", "prior"])
+def test_the_moves_keep_it_with_stop_probabilities_by_level(spec):
+    steps = list(MOVES.values()) * 4
+    rows = compare_with_posterior(steps, spec, DOCUMENTS, chains=400, steps=2, reference_draws=3000)
+    assert failures(rows, false_alarm_rate=0.001) == []
+
+
 @pytest.mark.parametrize("name", [name for name, move in MOVES.items() if isinstance(move, TreeMove)])
 def test_a_tree_move_that_ignores_the_words_is_caught(name):
-    """A dropped proposal ratio mostly harms the sticks: tests/checks/test_faults.py plants that."""
+    """A dropped proposal ratio mostly harms the sticks: checks/test_faults.py plants that."""
 
     def propose(state, counts):
         return MOVES[name].propose(state, counts)._replace(log_words=0.0)

@@ -6,6 +6,7 @@ exact.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,8 +23,17 @@ DISCOUNT_NUDGE = 1e-4
 NEWTON_STEPS = 2
 
 
+class Curvatures(NamedTuple):
+    """Of the log-likelihood, along the coordinates of (S16)."""
+
+    a: float
+    b: float
+    discount: np.ndarray  # [level]
+    theta: np.ndarray  # [level]
+
+
 def stick_variances(take: np.ndarray, leave: np.ndarray) -> np.ndarray:
-    """Of Beta(1 + take, leave) in Gumbel coordinates, by the delta method; the prior's if no token passes."""
+    """(S18): of Beta(1 + take, leave) in the Gumbel coordinate; the prior's if no token passes."""
     first, second = 1 + take, np.maximum(leave, 1e-3)
     variance = first / (second * np.log1p(first / second) ** 2 * (first + second))
     return np.where(leave > 0, np.minimum(variance, GUMBEL_VARIANCE), GUMBEL_VARIANCE)
@@ -42,7 +52,7 @@ def _log_likelihood(state: State, counts: Histograms, kind: int, level: int, val
 
 @routine
 def _curvature(state: State, counts: Histograms, kind: int, level: int, value: float) -> float:
-    """Of the log-likelihood, along the log of the value."""
+    """The curvature in (S19): of the log-likelihood, along the log of the value."""
     total = 0.0
     for nudge, weight in ((NUDGE, 1.0), (-NUDGE, 1.0), (0.0, -2.0)):  # 0 last, which restores the value
         total += weight * _log_likelihood(state, counts, kind, level, value * math.exp(nudge))
@@ -68,13 +78,12 @@ def _discount_curvature(state: State, tables: Histograms, level: int) -> float:
 
 
 @compiled
-def hyperparameter_curvatures(
-    state: State, counts: Histograms, tables: Histograms
-) -> tuple[float, float, np.ndarray, np.ndarray]:
-    """For a, b, d and θ, at the state's own sticks and hyperparameters."""
+def hyperparameter_curvatures(state: State, counts: Histograms, tables: Histograms) -> Curvatures:
+    """At the state's own sticks and hyperparameters."""
     head = state.head[0]
     discount, theta = np.empty(head.n_levels), np.empty(head.n_levels)
     for level in range(1, head.n_levels + 1):
         theta[level - 1] = _curvature(state, tables, THETA, level, state.levels[level].theta)
         discount[level - 1] = _discount_curvature(state, tables, level)
-    return _curvature(state, counts, A, 0, head.a), _curvature(state, counts, B, 0, head.b), discount, theta
+    a, b = _curvature(state, counts, A, 0, head.a), _curvature(state, counts, B, 0, head.b)
+    return Curvatures(a, b, discount, theta)

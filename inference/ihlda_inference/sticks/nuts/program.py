@@ -4,12 +4,11 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-import numpyro.util
 from jax.flatten_util import ravel_pytree
 from numpyro import handlers
 from numpyro.distributions.transforms import biject_to
@@ -17,9 +16,12 @@ from numpyro.infer.hmc import hmc
 from numpyro.infer.initialization import init_to_mean
 from numpyro.infer.util import log_density
 
+from ihlda_inference.steps import NutsInfo
+from ihlda_inference.sticks.nuts.numpyro_internals import loops_in_python
 from ihlda_models.collapsed import Counts, Tally
 from ihlda_models.errors import InputError
-from ihlda_models.spec import HYPERPARAMETERS, ModelSpec
+from ihlda_models.hyperparameters import HYPERPARAMETERS
+from ihlda_models.spec import ModelSpec
 
 Model = Callable[[ModelSpec, Counts], Any]
 Values = dict[str, Any]
@@ -30,38 +32,42 @@ _tracing = threading.RLock()  # NumPyro keeps one stack of handlers for all thre
 
 
 @contextmanager
-def _tracing_alone() -> Iterator[None]:
+def tracing_alone() -> Iterator[None]:
     """In float64, and with NumPyro's loops compiled even when the caller runs `MCMC` eagerly."""
-    with _tracing, jax.enable_x64(True):
-        eager = numpyro.util._DISABLE_CONTROL_FLOW_PRIM
-        numpyro.util._DISABLE_CONTROL_FLOW_PRIM = False
-        try:
-            yield
-        finally:
-            numpyro.util._DISABLE_CONTROL_FLOW_PRIM = eager
+    with _tracing, jax.enable_x64(True), loops_in_python(False):
+        yield
 
 
 def stick_sites(spec: ModelSpec) -> dict[str, tuple[np.ndarray, tuple[int, ...]]]:
-    """For each site of sticks, the nodes that it covers and its shape."""
-    tree = spec.tree
-    sites = {"nu_gumbel": (np.arange(tree.inner_size), (tree.inner_size,))}
+    """For each site of free sticks, the nodes that it covers and its shape."""
+    tree, sites = spec.tree, dict[str, tuple[np.ndarray, tuple[int, ...]]]()
+    if "nu" not in spec.fixed:
+        sites["nu_gumbel"] = (np.arange(tree.inner_size), (tree.inner_size,))
     for level, width in enumerate(tree.widths, start=2):
         nodes = np.flatnonzero(tree.has_free_psi & (tree.levels == level))
-        sites[f"psi_gumbel_{level}"] = (nodes, (tree.level_sizes[level - 2], width - 1))  # type: ignore[assignment]
+        sites[f"psi_gumbel_{level}"] = (nodes, (tree.level_sizes[level - 2], width - 1))
     return {name: site for name, site in sites.items() if len(site[0])}
 
 
+def _shift(site: Values, centred: Values) -> Any:
+    """The prior mean of each stick that is not `centred`. A prior of its own level (M6) makes no funnel."""
+    try:
+        return jnp.where(centred[site["name"]], 0.0, site["fn"].mean)
+    except NotImplementedError:
+        return 0.0
+
+
 def to_position(site: Values, value: Any, centred: Values) -> Any:
-    """NUTS's coordinate for a site's value. A stick that is not `centred` is measured from its prior mean."""
+    """NUTS's coordinate for a site's value: (S15) for a stick, and (S16) for any other site."""
     if site["name"] in centred:
-        return value - jnp.where(centred[site["name"]], 0.0, site["fn"].mean)
+        return value - _shift(site, centred)
     return biject_to(site["fn"].support).inv(value)
 
 
 def from_position(site: Values, position: Any, centred: Values) -> tuple[Any, Any]:
     """The inverse of `to_position`, and the log of its Jacobian."""
     if site["name"] in centred:
-        return position + jnp.where(centred[site["name"]], 0.0, site["fn"].mean), 0.0
+        return position + _shift(site, centred), 0.0
     transform = biject_to(site["fn"].support)
     value = transform(position)
     return value, jnp.sum(transform.log_abs_det_jacobian(position, value))
@@ -69,6 +75,15 @@ def from_position(site: Values, position: Any, centred: Values) -> tuple[Any, An
 
 def _is_latent(site: Values) -> bool:
     return site["type"] == "sample" and not site["is_observed"]
+
+
+class Problem(NamedTuple):
+    """What one transition is given. The dictionaries are keyed by sample site."""
+
+    values: Values  # where it starts, on the program's own scales
+    centred: Values  # of the sites of sticks: which sticks some token passes
+    variances: Values  # the inverse masses
+    counts: Counts
 
 
 class Program:
@@ -85,7 +100,7 @@ class Program:
         nothing = Tally(np.zeros(1, int), np.zeros(1), np.zeros((1, 1)))
         zeros = np.zeros(self.spec.tree.size)
         no_data = Counts(nothing, nothing, nothing, nothing, customers=zeros, tables=zeros)
-        with _tracing_alone():
+        with tracing_alone():
             model = handlers.substitute(handlers.seed(self.model, 0), substitute_fn=init_to_mean)
             trace = handlers.trace(model).get_trace(self.spec, no_data)
         for name in (*HYPERPARAMETERS, *self.stick_sites):
@@ -102,8 +117,12 @@ class Program:
     def latent_sites(self) -> list[str]:
         return [name for name, site in self.first_trace.items() if _is_latent(site)]
 
-    def _run(self, position: Values, centred: Values, counts: Counts) -> tuple[Any, Values]:
-        """The potential energy at a position, and the values that it stands for."""
+    def position(self, values: Values, centred: Values, counts: Counts) -> Values:
+        trace = handlers.trace(handlers.substitute(self.model, values)).get_trace(self.spec, counts)
+        return {name: to_position(trace[name], values[name], centred) for name in values}
+
+    def potential(self, position: Values, centred: Values, counts: Counts) -> tuple[Any, Values]:
+        """The potential energy (S17) at a position, and the values that the position stands for."""
         log_jacobians = []
 
         def value_at(site: Values) -> Any:
@@ -119,18 +138,16 @@ class Program:
         wanted = {*HYPERPARAMETERS, *self.stick_sites, *position}
         return -log_joint - sum(log_jacobians), {name: trace[name]["value"] for name in wanted}
 
-    def _transition(
-        self, values: Values, centred: Values, variances: Values, counts: Counts, step_size: Any, seed: Any
-    ) -> tuple[Values, Any]:
-        trace = handlers.trace(handlers.substitute(self.model, values)).get_trace(self.spec, counts)
-        position = {name: to_position(trace[name], values[name], centred) for name in values}
+    def _transition(self, problem: Problem, step_size: Any, seed: Any) -> tuple[Values, Any]:
+        position = self.position(problem.values, problem.centred, problem.counts)
         variances = {
-            name: jnp.broadcast_to(variances.get(name, 1.0), position[name].shape) for name in position
+            name: jnp.broadcast_to(problem.variances.get(name, 1.0), position[name].shape)
+            for name in position
         }
         start, unravel = ravel_pytree(position)
-        run = partial(self._run, centred=centred, counts=counts)
+        potential = partial(self.potential, centred=problem.centred, counts=problem.counts)
         # Built anew from the current counts, so NUTS never reuses an energy or gradient from before a sweep.
-        init, sample = hmc(lambda point: run(unravel(point))[0], algo="NUTS")
+        init, sample = hmc(lambda point: potential(unravel(point))[0], algo="NUTS")
         state = init(
             start,
             num_warmup=0,
@@ -142,15 +159,20 @@ class Program:
             rng_key=jax.random.key(seed),
         )
         state = sample(state)
-        return run(unravel(state.z))[1], jnp.array([state.accept_prob, state.diverging, state.num_steps])
+        return potential(unravel(state.z))[1], jnp.array(
+            [state.accept_prob, state.diverging, state.num_steps]
+        )
 
-    def transition(self, *arguments: Any) -> tuple[Values, np.ndarray]:
-        """`_transition`, compiled once for each padded size of the counts. Returns (values, statistics)."""
-        sizes = tuple(len(tally.times) for tally in arguments[3][:4])
+    def transition(self, problem: Problem, step_size: float, seed: int) -> tuple[Values, NutsInfo]:
+        """`_transition`, compiled once for each padded size of the counts."""
+        arguments = problem, step_size, seed
+        sizes = tuple(np.shape(tally.times)[0] for tally in problem.counts[:4])
         if sizes not in self._transitions:
-            with _tracing_alone():
+            with tracing_alone():
                 if sizes not in self._transitions:
                     self._transitions[sizes] = jax.jit(self._transition).lower(*arguments).compile()
         with jax.enable_x64(True):
             values, statistics = self._transitions[sizes](*arguments)
-            return {name: np.asarray(value) for name, value in values.items()}, np.asarray(statistics)
+            acceptance, diverging, n_steps = np.asarray(statistics).tolist()
+            info = NutsInfo(acceptance, bool(diverging), int(n_steps), step_size)
+            return {name: np.asarray(value) for name, value in values.items()}, info

@@ -1,4 +1,7 @@
-"""The NUTS stick step: carries the state to the NumPyro program and back."""
+"""The NUTS stick step: carries the state to the NumPyro program and back.
+
+See "By NUTS" in `inference/README.md`, which has the equations.
+"""
 
 from functools import lru_cache
 from typing import Any
@@ -9,17 +12,20 @@ import numpy as np
 from ihlda_inference.jit.stream import draw_seed
 from ihlda_inference.readout.convert import get_hyperparameters, set_hyperparameters, slots_level_by_level
 from ihlda_inference.state.counts import Histograms, count_documents, count_tables
-from ihlda_inference.state.hyperpriors import prior_quantiles
+from ihlda_inference.state.hyperpriors import NU, prior_quantiles
 from ihlda_inference.state.nodes import forget_empty_nodes, refresh_tree, represent_whole_tree
 from ihlda_inference.state.records import State
 from ihlda_inference.state.storage import copy_tree
+from ihlda_inference.steps import NutsInfo
 from ihlda_inference.sticks.fitted import NU_LEAVE, NU_TAKE, PSI_LEAVE, PSI_TAKE, fit_all_sticks
 from ihlda_inference.sticks.nuts.mass import hyperparameter_curvatures, stick_variances
-from ihlda_inference.sticks.nuts.program import Model, Program, Values
+from ihlda_inference.sticks.nuts.program import Model, Problem, Program, Values
 from ihlda_inference.sticks.nuts.tallies import collapsed_counts
-from ihlda_inference.sticks.nuts.tuning import Tuning, adapt_step_size
+from ihlda_inference.sticks.nuts.tuning import TARGET_ACCEPTANCE, Tuning, adapt_step_size
+from ihlda_inference.sticks.nuts.variants import require_standard_likelihood
 from ihlda_models.collapsed import collapsed_model
-from ihlda_models.spec import HYPERPARAMETERS, ModelSpec
+from ihlda_models.hyperparameters import HYPERPARAMETERS, SETTABLE
+from ihlda_models.spec import ModelSpec
 
 
 @lru_cache(maxsize=16)
@@ -30,24 +36,29 @@ def _shared_program(model: Model, widths: tuple[int, ...], scaling: str, fixed: 
 class NutsStep:
     """Updates all sticks and hyperparameters of a truncated tree at once."""
 
-    def __init__(self, spec: ModelSpec, model: Model | None = None, largest_step: float = 1.0) -> None:
-        self.largest_step = largest_step
+    def __init__(
+        self,
+        spec: ModelSpec,
+        model: Model | None = None,
+        largest_step: float = 1.0,
+        target_accept: float = TARGET_ACCEPTANCE,
+    ) -> None:
+        self.largest_step, self.target_accept = largest_step, target_accept
         self.spec, self.is_variant = spec, model is not None
         if model is None:  # so that fits of one specification compile once
             settings = tuple(spec.fixed.items()), tuple(spec.priors.items())
             self.program = _shared_program(collapsed_model, spec.tree.widths, spec.scaling, *settings)
+            self.latent_sites = [*spec.learned, *self.program.stick_sites]
         else:
             self.program = Program(model, spec)
-        self.latent_sites = (
-            self.program.latent_sites if self.is_variant else [*spec.learned, *self.program.stick_sites]
-        )
-        self.medians, self.prior_precisions = dict(spec.fixed), dict.fromkeys(HYPERPARAMETERS, 1.0)
+            self.latent_sites = self.program.latent_sites
+            require_standard_likelihood(self.program)
+        self.medians, self.prior_precisions = dict(spec.held), dict.fromkeys(HYPERPARAMETERS, 1.0)
         for name in spec.learned:
             values = prior_quantiles(spec, name)
-            self.medians[name] = np.median(values)
-            self.prior_precisions[name] = 1 / np.var(
-                np.log(values / (1 - values) if name == "discount" else values)
-            )
+            self.medians[name] = np.median(values, axis=0)
+            unconstrained = np.log(values / (1 - values) if SETTABLE[name].is_probability else values)
+            self.prior_precisions[name] = 1 / np.var(unconstrained, axis=0)
 
     def enter(self, state: State) -> Values:
         """Makes a starting state legal for a variant program. Returns the values of the added sites."""
@@ -68,71 +79,67 @@ class NutsStep:
 
     def __call__(
         self, state: State, tuning: Tuning, extra: Values, warmup_left: int
-    ) -> tuple[Tuning, Values, dict[str, float]]:
+    ) -> tuple[Tuning, Values, NutsInfo | None]:
         if not self.latent_sites:
-            return tuning, extra, {}
+            return tuning, extra, None
         if not self.is_variant:  # compiled code cannot draw from a variant's prior, so that tree stays whole
             forget_empty_nodes(state)
             represent_whole_tree(state)
+        problem, tuning = self.pose(state, tuning, extra)
+        step_size = min(tuning.step_size, self.largest_step)
+        values, info = self.program.transition(problem, step_size, draw_seed(state.stream))
+        self.write(state, values)
+        if warmup_left > 0:
+            reference = {name: value.tolist() for name, value in get_hyperparameters(state).items()}
+            tuning = adapt_step_size(tuning, info.acceptance_rate, self.target_accept, last=warmup_left == 1)
+            tuning = tuning._replace(reference=reference)
+        return tuning, {name: values[name] for name in extra}, info
+
+    def pose(self, state: State, tuning: Tuning, extra: Values) -> tuple[Problem, Tuning]:
+        """Reads a state whose tree is whole."""
         slots, documents, tables = slots_level_by_level(state), count_documents(state), count_tables(state)
         counts, padded = collapsed_counts(self.spec, state, slots, documents, tables, tuning.padded_bins)
-        tuning = tuning._replace(padded_bins=padded)
-
         values = get_hyperparameters(state) | extra
         for name, (nodes, shape) in self.program.stick_sites.items():
             values[name] = state.nodes[_field(name)][slots[nodes]].reshape(shape)
-        values = {name: values[name] for name in self.latent_sites}
         centred, variances = self._geometry(state, slots, documents, tables, tuning)
-        step_size = min(tuning.step_size, self.largest_step)
-        values, (acceptance, diverging, n_steps) = self.program.transition(
-            values, centred, variances, counts, step_size, draw_seed(state.stream)
-        )
+        problem = Problem({name: values[name] for name in self.latent_sites}, centred, variances, counts)
+        return problem, tuning._replace(padded_bins=padded)
 
+    def write(self, state: State, values: Values) -> None:
         set_hyperparameters(state, values)
+        slots = slots_level_by_level(state)
         for name, (nodes, _) in self.program.stick_sites.items():
             state.nodes[_field(name)][slots[nodes]] = values[name].ravel()
         refresh_tree(state)
-        statistics = {
-            "acceptance_rate": acceptance,
-            "diverging": diverging,
-            "n_steps": n_steps,
-            "step_size": step_size,
-        }
-        if warmup_left > 0:
-            reference = {name: value.tolist() for name, value in get_hyperparameters(state).items()}
-            tuning = adapt_step_size(tuning, float(acceptance), last=warmup_left == 1)._replace(
-                reference=reference
-            )
-        return tuning, {name: values[name] for name in extra}, statistics
 
     def _geometry(
         self, state: State, slots: np.ndarray, documents: Histograms, tables: Histograms, tuning: Tuning
     ) -> tuple[Values, Values]:
-        """Which sticks some token passes, and so are sampled in their own coordinate; and every variance."""
+        """Which sticks some token passes, and so are centred in (S15); and the inverse masses.
+
+        The copy's hyperparameters and sticks are all replaced, so neither result depends on NUTS's start.
+        """
         scratch = copy_tree(state)
         set_hyperparameters(scratch, tuning.reference or self.medians)
         pseudo_counts = fit_all_sticks(scratch, documents)[slots]
-        curvatures: Values = dict(
-            zip(
-                ("a", "b", "discount", "theta"),
-                hyperparameter_curvatures(scratch, documents, tables),
-                strict=True,
-            )
-        )
-        curvatures |= {"alpha": 0.0, "gamma": 0.0}
+        curvatures: Values = dict.fromkeys(HYPERPARAMETERS, 0.0)
+        curvatures |= hyperparameter_curvatures(scratch, documents, tables)._asdict()
         centred, variances = {}, {}
         for name, (nodes, shape) in self.program.stick_sites.items():
             sides = [NU_TAKE, NU_LEAVE] if name == "nu_gumbel" else [PSI_TAKE, PSI_LEAVE]
             take, leave = pseudo_counts[nodes][:, sides].T
-            centred[name], variances[name] = (
-                (leave > 0).reshape(shape),
-                stick_variances(take, leave).reshape(shape),
-            )
+            centred[name] = (leave > 0).reshape(shape)
             # Only a stick that some token reaches says anything of its concentration.
             curvatures["alpha" if name == "nu_gumbel" else "gamma"] += np.count_nonzero(take + leave)
-        return centred, variances | {
+            if name == "nu_gumbel" and not self.spec.uses_alpha:  # a prior of (M6) may outweigh the counts
+                priors = state.priors[NU, self.spec.tree.levels[nodes] - 1]
+                take, leave = take + priors["first"] - 1, leave + priors["second"]
+            variances[name] = stick_variances(take, leave).reshape(shape)  # (S18)
+        variances |= {
             name: 1 / (self.prior_precisions[name] + curvatures[name]) for name in curvatures
-        }
+        }  # (S19)
+        return centred, variances
 
 
 def _field(site: str) -> str:

@@ -23,7 +23,7 @@ def collapsed_counts(
     tables: Histograms,
     padded: tuple[int, ...],
 ) -> tuple[Counts, tuple[int, ...]]:
-    """The counts, and the rows of each tally: those of `padded` if they are enough."""
+    """The counts in the form (S14), and the rows of each tally: those of `padded` if they are enough."""
     inner = slots[: spec.tree.inner_size]
     chosen = [
         (documents, 3 * inner + STOPS),
@@ -59,6 +59,7 @@ def _rows(source: Histograms, which: np.ndarray) -> np.ndarray:
 def _tally(
     source: Histograms, which: np.ndarray, rows: np.ndarray, room: int
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Going down through each histogram, `above` is how many of its counts exceed `j`: the i of (S14)."""
     where, first, times = np.zeros(room, np.int32), np.zeros(room), np.zeros((room, ROW_LENGTH))
     start = 0
     for owner in range(len(which)):

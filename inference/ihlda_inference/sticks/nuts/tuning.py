@@ -20,10 +20,10 @@ class Tuning(NamedTuple):
     """Rows of the four tallies. They only grow, since each new set is compiled anew."""
 
 
-def adapt_step_size(tuning: Tuning, acceptance: float, last: bool) -> Tuning:
-    """Dual averaging (Hoffman and Gelman 2014). The mass matrix scales steps to about 1, which caps them."""
+def adapt_step_size(tuning: Tuning, acceptance: float, target: float, last: bool) -> Tuning:
+    """Dual averaging, as in (S20). The mass matrix scales steps to about 1, which caps them."""
     t = tuning.updates + 1
-    shortfall = tuning.mean_shortfall + (TARGET_ACCEPTANCE - acceptance - tuning.mean_shortfall) / (t + 10)
+    shortfall = tuning.mean_shortfall + (target - acceptance - tuning.mean_shortfall) / (t + 10)
     log_step = min(math.log(FIRST_STEP_SIZE) - math.sqrt(t) / 0.1 * shortfall, 0.0)
     averaged = tuning.averaged_log_step + (log_step - tuning.averaged_log_step) * t**-0.75
     step_size = math.exp(averaged if last else log_step)

@@ -1,0 +1,1 @@
+"""The chosen sampler's weights and acceptance ratios against differences of an independent log density."""

@@ -1,0 +1,99 @@
+"""The compiled density, the slice stick step's share of it, and what either stick step may not see."""
+
+import math
+from copy import deepcopy
+
+import numpy as np
+
+from ihlda_inference.checks.ratios.oracle import LENGTHS, Density, worst_pair
+from ihlda_inference.checks.rows import Row
+from ihlda_inference.checks.running import joint_draws
+from ihlda_inference.density import log_stick_target
+from ihlda_inference.readout.convert import draw_from_state, paths_of_slots, state_from_draw
+from ihlda_inference.state.counts import count_documents, count_tables
+from ihlda_inference.state.records import State
+from ihlda_inference.state.storage import apply_step
+from ihlda_inference.steps import Step
+from ihlda_inference.sticks import slice as stick_slice
+from ihlda_models.draw import Draw
+from ihlda_models.forward import Simulator
+from ihlda_models.hyperparameters import HYPERPARAMETERS, LEVEL_HYPERPARAMETERS
+from ihlda_models.spec import ModelSpec
+from ihlda_models.tree import Path
+
+
+def stick_rows(density: Density, cases: int, sliced: bool) -> list[Row]:
+    """The compiled density and, if `sliced`, the few terms of it that are evaluated for each coordinate."""
+    spec, rng = density.spec, density.rng
+    whole: list[tuple[float, float]] = []
+    local: list[tuple[float, float]] = []
+    for documents, draw in joint_draws(spec, cases, rng, LENGTHS):
+        path = max(draw.topics, key=len)
+        draw = density.complete(draw)
+        before, target = density(documents, draw), log_stick_target(state_from_draw(spec, documents, draw))
+        sticks = ("psi_gumbel",) if "nu" in spec.fixed else ("nu_gumbel", "psi_gumbel")
+        by_level = [name for name in spec.learned if name in LEVEL_HYPERPARAMETERS]
+        coordinates = [(name, path[:end]) for name in (*sticks, *by_level) for end in range(len(path) + 1)]
+        for name, where in coordinates + [(name, ()) for name in spec.learned if name not in by_level]:
+            if name in HYPERPARAMETERS or getattr(draw, name)[where] > -math.inf:
+                moved, start, end, log_jacobian = _nudged(draw, name, where, rng.uniform(0.02, 0.2))
+                change = density(documents, moved) - before if _in_support(spec, name, moved) else -math.inf
+                if math.isfinite(change):
+                    whole.append((log_stick_target(state_from_draw(spec, documents, moved)) - target, change))
+                    state = state_from_draw(spec, documents, draw)
+                    local.append((_local_change(state, name, where, start, end), change + log_jacobian))
+    compared = {"sticks' log density": whole, "slice sampler's conditionals": local if sliced else []}
+    return [worst_pair(f"{name} against {density.name}", pairs) for name, pairs in compared.items() if pairs]
+
+
+def _in_support(spec: ModelSpec, name: str, draw: Draw) -> bool:
+    values = np.atleast_1d(getattr(draw, name) if name in HYPERPARAMETERS else [])
+    return all(spec.prior(name, level).support(value) for level, value in enumerate(values, start=1))
+
+
+def _nudged(draw: Draw, name: str, path: Path, step: float) -> tuple[Draw, float, float, float]:
+    """The draw with one value changed; the slice coordinate before and after; the change in log Jacobian."""
+    moved = deepcopy(draw)
+    if name not in HYPERPARAMETERS:
+        start = getattr(draw, name)[path]
+        getattr(moved, name)[path] += step
+        return moved, start, start + step, 0.0
+    if name in LEVEL_HYPERPARAMETERS:
+        start = getattr(draw, name)[len(path)]
+        getattr(moved, name)[len(path)] = start * math.exp(-step)
+    else:
+        start = getattr(draw, name)
+        setattr(moved, name, start * math.exp(-step))
+    if name == "discount":
+        return moved, start, start * math.exp(-step), 0.0
+    return moved, math.log(start), math.log(start) - step, -step
+
+
+def _local_change(state: State, name: str, path: Path, start: float, end: float) -> float:
+    if name in HYPERPARAMETERS:
+        kind, where = HYPERPARAMETERS.index(name), len(path) + 1
+    else:
+        kind = stick_slice.NU if name == "nu_gumbel" else stick_slice.PSI
+        where = next(slot for slot, each in paths_of_slots(state).items() if each == path)
+    counts = count_tables(state) if name in LEVEL_HYPERPARAMETERS else count_documents(state)
+    first, second = (stick_slice.conditional(state, counts, kind, where, point) for point in (start, end))
+    return second - first
+
+
+def forgetting_rows(stick_step: Step, spec: ModelSpec, cases: int, rng: np.random.Generator) -> list[Row]:
+    """Which empty nodes the tokens leave depends on the old sticks, so the stick step must not see them."""
+    simulator, pairs = Simulator(spec, rng), []
+    for documents, draw in joint_draws(spec, cases, rng, (2, 1)):
+        littered = simulator.extended(draw, simulator.assignments([1] * 5, given=draw).topics)
+        seed = int(rng.integers(2**63))
+        states = (state_from_draw(spec, documents, start, seed) for start in (littered, draw))
+        first, second = (digest(apply_step(state, stick_step)[0]) for state in states)
+        pairs.append((first, second))
+    return [worst_pair("stick step with and without empty nodes", pairs)]
+
+
+def digest(state: State) -> float:
+    """One number that tells two results of a stick step apart."""
+    draw = draw_from_state(state)
+    logs = sum(float(np.sum(np.log1p(getattr(draw, name)))) for name in HYPERPARAMETERS)
+    return logs + max(draw.nu_gumbel[()], -700.0) + max(draw.psi_gumbel.get((0,), 0.0), -700.0)
