@@ -35,8 +35,8 @@ def joint_quantities(spec: ModelSpec, documents: Documents, draw: Draw) -> dict[
     branches = Counter(topic[0] for topic in topics if topic)
     levels = {(own, topic[0], len(topic)) for own, topic in zip(document, topics, strict=True) if topic}
     psi = reference.psi_residuals(spec, draw, nodes)
-    nu = {  # P(ν̃ is larger) under the prior
-        path: _beta_tail(y, *reference.nu_shapes(spec, draw, path))
+    nu = {
+        path: beta_tail(y, *reference.nu_shapes(spec, draw, path))
         for path, y in reference.free_nu(spec, draw).items()
     }
 
@@ -97,7 +97,8 @@ def continuous_quantities(spec: ModelSpec, draw: Draw) -> dict[str, float]:
     return values
 
 
-def _beta_tail(gumbel: float, first: float, second: float) -> float:
+def beta_tail(gumbel: float, first: float, second: float) -> float:
+    """The probability that a Beta(first, second) stick is larger than this one."""
     if first == 1:  # in closed form, which keeps its digits where the stick rounds to 1
         return _gumbel_cdf(gumbel - math.log(second))
     return float(betaincc(first, second, stick(gumbel)))

@@ -140,6 +140,7 @@ class _Run:
             yield from tokens.slice_rows(density, cases)
         if isinstance(subject.stick_choice, str) and not priors_without_compiled_form(spec):
             yield from sticks.stick_rows(density, cases, sliced=subject.stick_choice == "slice")
+            yield from sticks.new_node_rows(spec, 50 * cases, rng)
         if subject.stick_choice == "slice":
             yield from sticks.forgetting_rows(slice_sticks, spec, cases, rng)
         if subject.stick_choice == "nuts":

@@ -58,7 +58,7 @@ CAUGHT_BY = [
     ("fixed nu: its node's vertical term dropped", "ratios", NU_FIXED),
     ("fixed nu: every level takes the root's", "geweke", NU_FIXED),
     ("prior of nu: the density takes the root's", "ratios", NU_BY_LEVEL),
-    ("prior of nu: new nodes are drawn from the root's", "geweke", NU_BY_LEVEL),
+    ("prior of nu: new nodes are drawn from the root's", "ratios", NU_BY_LEVEL),
 ]
 
 

@@ -45,7 +45,9 @@ def test_a_fixed_nu_is_held_and_is_no_frozen_chain(small_corpus):
     assert frozen_quantities(fit.spec, series, 0) == []
     assert "root_nu" in frozen_quantities(ih.ModelSpec(width=2), series, 0)
     diagnosis = fit.diagnose()
-    assert not any(word in reason for reason in diagnosis.reasons for word in ("root_nu", "level_mass", "nu["))
+    assert not any(
+        word in reason for reason in diagnosis.reasons for word in ("root_nu", "level_mass", "nu[")
+    )
 
 
 @pytest.mark.parametrize(

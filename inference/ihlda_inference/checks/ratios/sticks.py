@@ -1,21 +1,26 @@
-"""The compiled density, the slice stick step's share of it, and what either stick step may not see."""
+"""The compiled density, the slice stick step's share of it, and the nodes that come and go."""
 
 import math
+from collections import defaultdict
 from copy import deepcopy
 
 import numpy as np
 
+from ihlda_inference.checks.quantities import beta_tail
 from ihlda_inference.checks.ratios.oracle import LENGTHS, Density, worst_pair
-from ihlda_inference.checks.rows import Row
+from ihlda_inference.checks.rows import Row, worst
 from ihlda_inference.checks.running import joint_draws
+from ihlda_inference.checks.significance import mean_row
 from ihlda_inference.density import log_stick_target
 from ihlda_inference.readout.convert import draw_from_state, paths_of_slots, state_from_draw
 from ihlda_inference.state.counts import count_documents, count_tables
-from ihlda_inference.state.records import State
+from ihlda_inference.state.nodes import child_at
+from ihlda_inference.state.records import ROOT, State
 from ihlda_inference.state.storage import apply_step
 from ihlda_inference.steps import Step
 from ihlda_inference.sticks import slice as stick_slice
-from ihlda_models.draw import Draw
+from ihlda_models import reference
+from ihlda_models.draw import Documents, Draw
 from ihlda_models.forward import Simulator
 from ihlda_models.hyperparameters import HYPERPARAMETERS, LEVEL_HYPERPARAMETERS
 from ihlda_models.spec import ModelSpec
@@ -90,6 +95,25 @@ def forgetting_rows(stick_step: Step, spec: ModelSpec, cases: int, rng: np.rando
         first, second = (digest(apply_step(state, stick_step)[0]) for state in states)
         pairs.append((first, second))
     return [worst_pair("stick step with and without empty nodes", pairs)]
+
+
+def new_node_rows(spec: ModelSpec, size: int, rng: np.random.Generator) -> list[Row]:
+    """Forgetting a node is exact only if it comes back from the prior, where its quantile is uniform."""
+    path, quantiles = (0,) * (min(spec.depth or 4, 4) - 1), defaultdict[str, list[float]](list)
+    simulator, nothing = Simulator(spec, rng), Documents(np.zeros(0, int), np.zeros(1, int), 1, np.ones(1))
+    for _ in range(size):
+        state, node = state_from_draw(spec, nothing, simulator.root(), int(rng.integers(2**63))), ROOT
+        for position in path:
+            node = child_at(state, node, position)
+        draw = draw_from_state(state)
+        for where, value in reference.free_nu(spec, draw).items():
+            quantiles[f"nu of level {len(where) + 1}"].append(
+                beta_tail(value, *reference.nu_shapes(spec, draw, where))
+            )
+        for number, residual in enumerate(reference.psi_residuals(spec, draw), start=1):
+            quantiles[f"psi {number}"].append(beta_tail(residual, 1, 1))
+    rows = [mean_row("ratios", name, np.array(values), 0.5) for name, values in quantiles.items()]
+    return [worst(rows, "new nodes' prior quantiles")] if rows else []
 
 
 def digest(state: State) -> float:
