@@ -16,6 +16,7 @@ from ihlda_inference.hamiltonian.target import (
 )
 from ihlda_inference.jit.compiling import allocating, compiled, routine
 from ihlda_inference.jit.stream import Stream, log_gamma_variate, uniform
+from ihlda_inference.jit.variates import log_gamma_variates
 from ihlda_inference.state.cells import find_or_open_cell, open_table
 from ihlda_inference.state.hyperpriors import DISCOUNT, OTHER, THETA, A, B
 from ihlda_inference.state.nodes import refresh_tree
@@ -135,14 +136,14 @@ def _seat_restaurant(state: State, slot: int, customers: np.ndarray, log_masses:
     return tables
 
 
-def draw_tokens(
-    state: State, mixture: Mixture, slots: np.ndarray, point: Point, rng: np.random.Generator
-) -> None:
+def draw_tokens(state: State, mixture: Mixture, slots: np.ndarray, point: Point) -> None:
     """Children first, since their tables are customers of the parent."""
     words, first = read_words(mixture, point), mixture.first_restaurant
     customers = _draw_topics(state, slots, topic_masses(mixture, point), np.exp(words.log_h))
     # Y by (H6), and all of (H23) but its factor (λS)^d
-    log_y = np.log(rng.gamma(gamma_shapes(words))) - log_sum(log_exponents(words, point.angles))
+    log_y = log_gamma_variates(state.stream, gamma_shapes(words)) - log_sum(
+        log_exponents(words, point.angles)
+    )
     log_masses = ((1 - words.discount) * log_y)[:, None] + words.log_above
     for topic in reversed(range(first, len(slots))):
         tables = _seat_restaurant(state, slots[topic], customers[topic], log_masses[topic - first])

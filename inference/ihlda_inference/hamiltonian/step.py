@@ -10,7 +10,8 @@ from ihlda_inference.hamiltonian.mixture import ANCHOR_SPREAD, Mixture, as_point
 from ihlda_inference.hamiltonian.target import in_range, log_target
 from ihlda_inference.hamiltonian.uncollapse import draw_documents, draw_words, read_parameters
 from ihlda_inference.hamiltonian.workspace import new_workspace
-from ihlda_inference.jit.stream import draw_seed
+from ihlda_inference.jit.stream import Stream
+from ihlda_inference.jit.variates import normals, uniforms
 from ihlda_inference.readout.convert import slots_level_by_level
 from ihlda_inference.state.hyperpriors import BETA, DISCOUNT, FIXED, NU, OTHER, THETA, A, B
 from ihlda_inference.state.nodes import refresh_tree, represent_whole_tree
@@ -48,21 +49,22 @@ def _auxiliary_energy(mixture: Mixture, discounts: np.ndarray, momentum: np.ndar
     return (np.sum(momentum**2) + np.sum((discounts - mixture.anchors) ** 2) / ANCHOR_SPREAD**2) / 2
 
 
-def run_trajectories(mixture: Mixture, position: np.ndarray, rng: np.random.Generator) -> int:
+def run_trajectories(mixture: Mixture, position: np.ndarray, stream: Stream) -> int:
     """Moves the position in place, and returns how many trajectories were accepted."""
     work, accepted = new_workspace(mixture), 0
     log_density = log_target(mixture, as_point(mixture, position))
     largest_step, mean_steps = min(1.9 * len(position) ** -0.25, 0.5), 5 + 1.8 * mixture.counts.sum() ** 0.5
     for _ in range(TRAJECTORIES):
-        proposal, momentum = position.copy(), rng.standard_normal(len(position))
+        proposal, momentum = position.copy(), normals(stream, len(position))
         point = as_point(mixture, proposal)
-        mixture.anchors[:] = rng.normal(point.discounts, ANCHOR_SPREAD)  # (H19)
-        scales = step_scales(mixture) * largest_step / 3 ** (rng.random() ** 2)
+        mixture.anchors[:] = point.discounts + ANCHOR_SPREAD * normals(stream, len(mixture.anchors))  # (H19)
+        for_step, for_length, for_acceptance = uniforms(stream, 3)
+        scales = step_scales(mixture) * largest_step / 3 ** (for_step**2)
         before = log_density - _auxiliary_energy(mixture, point.discounts, momentum)
-        if leapfrog(mixture, proposal, momentum, scales, round(mean_steps * rng.uniform(0.5, 1.5)), work):
+        if leapfrog(mixture, proposal, momentum, scales, round(mean_steps * (0.5 + for_length)), work):
             proposed = log_target(mixture, point)
             after = proposed - _auxiliary_energy(mixture, point.discounts, momentum)
-            if math.log1p(-rng.random()) < after - before:  # (H21)
+            if math.log(for_acceptance) < after - before:  # (H21)
                 position[:], log_density, accepted = proposal, proposed, accepted + 1
     return accepted
 
@@ -71,7 +73,7 @@ def hamiltonian_move(state: State) -> MoveInfo:
     refresh_tree(state)
     represent_whole_tree(state)
     mixture, slots = mixture_of(state), slots_level_by_level(state)
-    rng, position = np.random.default_rng(draw_seed(state.stream)), np.empty(dimensions(mixture))
+    position = np.empty(dimensions(mixture))
     point, accepted = as_point(mixture, position), 0
     read_parameters(state, mixture, slots, point)
     if not in_range(point):
@@ -79,9 +81,9 @@ def hamiltonian_move(state: State) -> MoveInfo:
     # Part 1: uncollapse.
     topic_of_slot = np.zeros(len(state.nodes), int)
     topic_of_slot[slots] = np.arange(len(slots))
-    draw_documents(state, mixture, topic_of_slot[state.topics], point, rng)
-    if draw_words(state, mixture, topic_of_slot, point, rng):
-        accepted = run_trajectories(mixture, position, rng)  # Part 2
+    draw_documents(state, mixture, topic_of_slot[state.topics], point)
+    if draw_words(state, mixture, topic_of_slot, point):
+        accepted = run_trajectories(mixture, position, state.stream)  # Part 2
         write_parameters(state, mixture, slots, point)  # Part 3: collapse.
-        draw_tokens(state, mixture, slots, point, rng)
+        draw_tokens(state, mixture, slots, point)
     return MoveInfo(HAMILTONIAN, TRAJECTORIES, accepted)

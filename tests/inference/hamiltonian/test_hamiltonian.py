@@ -90,10 +90,10 @@ def p_no_drift(monkeypatch):
         point = as_point(mixture, position)
         return np.array([target.log_target(mixture, point), *(np.tanh(part / 4).mean() for part in point)])
 
-    def watched(mixture, position, rng):
+    def watched(mixture, position, stream):
         slopes.append([slope(mixture, position, part) for part in range(len(Point._fields))])
         before = measure(mixture, position)
-        accepted = run_trajectories(mixture, position, rng)
+        accepted = run_trajectories(mixture, position, stream)
         changes.append(measure(mixture, position) - before)
         return accepted
 
@@ -152,7 +152,7 @@ def uncollapsed(spec, monkeypatch):
     """The mixture and the position from which the move would set out."""
     seen, documents = [], ih.simulate(12, 30, 6, width=2, fixed={"theta": 50, "discount": 0.2}).documents
     monkeypatch.setattr(
-        step, "run_trajectories", lambda mixture, position, rng: seen.append((mixture, position))
+        step, "run_trajectories", lambda mixture, position, _: seen.append((mixture, position))
     )
     apply_step(start_state(spec, documents, "random", np.random.SeedSequence(0)), step.hamiltonian_move)
     mixture, position = seen[-1]
