@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from ihlda_models.errors import InputError
@@ -9,10 +10,12 @@ from ihlda_ppl.corpus.assemble import assemble, look_up
 from ihlda_ppl.corpus.data import CorpusData
 from ihlda_ppl.corpus.documents import Reading
 from ihlda_ppl.corpus.options import ReadOptions, spelled
+from ihlda_ppl.corpus.origin import origin_of
 from ihlda_ppl.corpus.phrases import join_phrases
 from ihlda_ppl.corpus.preprocessing import Tokenizer, WordRules
 from ihlda_ppl.corpus.readers.word_lists import read_vocabulary
-from ihlda_ppl.corpus.sources import finished_corpus, origin_of, refuse_changes, scan_source, selected
+from ihlda_ppl.corpus.sources import finished_corpus, refuse_changes, scan_source, selected
+from ihlda_ppl.corpus.tokenizing import tokenize, tokenize_as_first
 
 
 def align(
@@ -41,7 +44,7 @@ def align(
     if vocabulary is not None:
         reading.vocabulary = read_vocabulary(vocabulary, reading)
     tokenizer = tokenizer or corpus.tokenizer
-    record = corpus.preprocessing
+    record, rules = corpus.preprocessing, WordRules.from_record(corpus.preprocessing)
     if reading.options.split is not None:
         record = record | {"split": reading.options.piece_size()}
     phrases = [tuple(pair) for pair in record.get("phrases", ())]
@@ -52,10 +55,10 @@ def align(
         ids,
         labels,
         piece_size=record.get("split"),
-        mark_breaks=bool(phrases),
+        built_in=tokenize_as_first if rules.version == 1 else partial(tokenize, mark_breaks=bool(phrases)),
     )
 
-    rules, known = WordRules.from_record(corpus.preprocessing), set(corpus.vocabulary)
+    known = set(corpus.vocabulary)
     if scan.is_raw_text and corpus.preprocessing.get("input") == "text":
         token_words = [rules.word(token) for token in scan.distinct_tokens]
     else:

@@ -21,7 +21,8 @@ _DATE = re.compile(
     rf"|(?:[a-z]{{3,9}},? )?(?:{_DAY}[ -]?{_MONTH}|{_MONTH} {_DAY}),?[ -]?(?:\d{{4}}|\d\d){_TIME}",
     re.IGNORECASE,
 )
-MISSING = (None, "", "NA", "N/A", "n/a", "NaN", "nan", "NaT", "NULL", "null", "#N/A")
+MISSING: tuple[str | None, ...] = (None, "", "NA", "N/A", "n/a", "NaN", "nan", "NaT", "NULL", "null", "#N/A")
+MISSING += ("#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?")  # a spreadsheet's failed formulas
 
 
 def looks_like_dates(cells: Sequence[Any]) -> bool:

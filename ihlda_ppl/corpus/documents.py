@@ -1,9 +1,12 @@
 """What every reader is given, and what it yields."""
 
+import re
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import Any
 
 from ihlda_models.errors import InputError
+from ihlda_ppl._util.text import counted, listed
 from ihlda_ppl.corpus.options import ReadOptions, spelled
 
 MEGABYTE = 1_000_000
@@ -30,6 +33,7 @@ class Reading:
     columns: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     date_columns: set[str] = field(default_factory=set)
+    encodings: dict[str, tuple[int, str, int]] = field(default_factory=dict)
     has_word_order: bool = True
     bytes_on_disk: int = 0
     bytes_of_documents: int = 0
@@ -37,6 +41,19 @@ class Reading:
     def note(self, sentence: str) -> None:
         if sentence not in self.notes:
             self.notes.append(sentence)
+
+    def note_encoding(self, encoding: str, name: str, text: str) -> None:
+        """One note for each encoding, with words that show whether it is the right one."""
+        if encoding in self.encodings:
+            position, start, n_files = self.encodings[encoding]
+        else:
+            accented = (word for word in re.finditer(r"[^\s,;]+", text[:MEGABYTE]) if not word[0].isascii())
+            words = listed(word[0] for word in islice(accented, 3))
+            start = f"Read as {encoding}" + (f", which gives {words}" if words else "") + f": {name}"
+            position, n_files = len(self.notes), 0
+        self.encodings[encoding] = position, start, n_files + 1
+        more = f" and {counted(n_files, 'other file')}" if n_files else ""
+        self.notes[position : position + 1] = [f"{start}{more}; {spelled('encoding')} sets another."]
 
     def check_document_size(self, size: float, name: str) -> None:
         if size > self.options.max_document_mb * MEGABYTE:

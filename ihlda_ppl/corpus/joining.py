@@ -13,7 +13,7 @@ from ihlda_ppl._util.text import counted, listed
 from ihlda_ppl.corpus.documents import Reading
 from ihlda_ppl.corpus.metadata import as_name
 from ihlda_ppl.corpus.options import spelled
-from ihlda_ppl.corpus.readers.records import column_key
+from ihlda_ppl.corpus.readers.columns import column_key
 from ihlda_ppl.corpus.scan import Scan
 from ihlda_ppl.corpus.side_tables import SideTable, read_side_table
 
@@ -33,7 +33,7 @@ def read_facts(source: Any, reading: Reading) -> Facts:
     options = reading.options
     own = replace(options, text_column=None, id_column=options.metadata_id_column, no_header=False)
     if isinstance(source, str | PathLike) and re.search(r"\.(csv|tsv|xls.)", Path(source).name.lower()):
-        own = replace(own, delimiter=None, sheet=None)  # they describe the documents' table
+        own = replace(own, delimiter=None, quote=None, sheet=None)  # they describe the documents' table
     table = read_side_table(options.metadata, Reading(own, notes=reading.notes))
     label_column = _column(table, options.label_column) if options.label_column else None
     if label_column is not None:

@@ -9,13 +9,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ihlda_models.errors import InputError
+
+DEEPEST_NESTING = 100
+
 
 def whole_text(text: str) -> str:
     """JSON can carry half of a surrogate pair, with which no report could be written."""
     return text if text.isascii() else text.encode(errors="replace").decode()
 
 
-def plain_value(value: Any) -> Any:
+def plain_value(value: Any, depth: int = 0) -> Any:
     """`value` in JSON's types: anything missing is None, and dates are ISO text."""
     if isinstance(value, np.datetime64):
         value = pd.Timestamp(value)
@@ -31,10 +35,14 @@ def plain_value(value: Any) -> Any:
         return value if math.isfinite(value) else None if math.isnan(value) else str(value)
     if isinstance(value, datetime.date):
         return value.isoformat().removesuffix("T00:00:00")
+    if depth >= DEEPEST_NESTING:
+        raise InputError(
+            f"a label or a metadata value is nested over {DEEPEST_NESTING} levels deep; flatten it"
+        )
     if isinstance(value, Mapping):
-        return {str(key): plain_value(item) for key, item in value.items()}
+        return {str(key): plain_value(item, depth + 1) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [plain_value(item) for item in value]
+        return [plain_value(item, depth + 1) for item in value]
     return str(value)
 
 

@@ -10,7 +10,10 @@ from typing import Any
 
 from ihlda_models.errors import InputError
 
-FORMATS = ("csv", "tsv", "xlsx", "parquet", "json", "jsonl", "lines", "zip", "tar", "ldac", "uci")
+FORMATS = (
+    *("csv", "tsv", "xlsx", "parquet", "json", "jsonl", "lines", "mallet", "zip", "tar"),
+    *("ldac", "uci", "mtx", "counts"),
+)
 
 # These decide which words a document has, so new documents must share them with the fitted corpus.
 PREPROCESSING_OPTIONS = (
@@ -29,7 +32,16 @@ PREPROCESSING_OPTIONS = (
 
 _WHOLE_NUMBERS = ("min_length", "max_vocabulary", "max_tokens")
 _POSITIVE_NUMBERS = ("min_df", "max_df", "max_document_mb", "max_input_mb", "max_expansion")
-_STRINGS = ("format", "encoding", "delimiter", "sheet", "language", "metadata_id_column", "date_format")
+_STRINGS = (
+    "format",
+    "encoding",
+    "delimiter",
+    "quote",
+    "sheet",
+    "language",
+    "metadata_id_column",
+    "date_format",
+)
 
 
 def _option(default: Any, help: str) -> Any:
@@ -44,34 +56,18 @@ class ReadOptions:
     id_column: str | None = _option(None, "Column with document ids; '' numbers them. Default: found.")
     label_column: str | None = _option(None, "Column with known categories; '' for none. Default: found.")
     format: str | None = _option(None, f"One of {', '.join(FORMATS)}. Default: from the file name.")
-    encoding: str | None = _option(None, "Text encoding. Default: UTF-8, UTF-16, UTF-32 or Windows-1252.")
+    encoding: str | None = _option(None, "Text encoding. Default: found.")
     delimiter: str | None = _option(None, "Character between the cells of a CSV file. Default: found.")
     no_header: bool = _option(False, "The table has no header row; its columns are called 1, 2, 3, ...")
     sheet: str | None = _option(None, "Worksheet of an xlsx file. Default: the only one with data.")
-
-    metadata: Path | None = field(
-        default=None, metadata={"help": "Table of facts about the documents, joined by id or file name."}
-    )
-    metadata_id_column: str | None = _option(None, "Its column that names the documents. Default: found.")
-    date_format: str | None = _option(None, "How dates are spelled, as in %d/%m/%Y. Default: found.")
-    split: str | None = _option(
-        None, "Cut documents into 'paragraphs', or into pieces of about this many words; or 'none'."
-    )
-    select: list[str] | None = field(
-        default=None, metadata={"help": "Keep the documents that match, as in 'year >= 1945'. Repeatable."}
-    )
 
     language: str | None = _option(None, "Language of stop words and lemmas (en, de, ...). Default: found.")
     stop_words: Path | None = field(
         default=None, metadata={"help": "File of stop words, in place of the language's."}
     )
-    extra_stop_words: list[str] | None = field(
-        default=None, metadata={"help": "More stop words, separated by commas, or a file. Repeatable."}
-    )
     keep_stop_words: bool = _option(False, "Remove none of the language's stop words.")
     keep_case: bool = _option(False, "Do not turn raw text to lower case.")
     lemmas: bool = _option(False, "Replace words by their dictionary forms.")
-    phrases: bool = _option(False, "Join words that go together, as in social_security.")
     min_length: int | None = _option(None, "Drop shorter words. Default for raw text: 3 letters.")
     min_df: float | None = _option(
         None, "Drop words in fewer documents: a count, or a share below 1. Default for raw text: about 1%."
@@ -88,6 +84,24 @@ class ReadOptions:
     max_expansion: float = _option(100.0, "Refuse a file that unpacks beyond this ratio (and 50 MB).")
     max_tokens: int = _option(200_000_000, "Refuse a corpus with more tokens.")
 
+    metadata: Path | None = field(
+        default=None, metadata={"help": "Table of facts about the documents, joined by id or file name."}
+    )
+    metadata_id_column: str | None = _option(None, "Its column that names the documents. Default: found.")
+    date_format: str | None = _option(None, "How dates are spelled, as in %d/%m/%Y. Default: found.")
+    split: str | None = _option(
+        None, "Cut documents into 'paragraphs', or into pieces of about this many words; or 'none'."
+    )
+    select: list[str] | None = field(
+        default=None, metadata={"help": "Keep the documents that match, as in 'year >= 1945'. Repeatable."}
+    )
+
+    quote: str | None = _option(None, "Character round the cells of a CSV file. Default: a double quote.")
+    extra_stop_words: list[str] | None = field(
+        default=None, metadata={"help": "More stop words, separated by commas, or a file. Repeatable."}
+    )
+    phrases: bool = _option(False, "Join words that go together, as in social_security.")
+
     def __post_init__(self) -> None:
         for name in _WHOLE_NUMBERS + _POSITIVE_NUMBERS:
             self._check_number(name)
@@ -102,6 +116,10 @@ class ReadOptions:
             raise InputError(f"{spelled('phrases')} must be True or False, not {self.phrases!r}")
         if self.metadata_id_column is not None and self.metadata is None:
             raise InputError(f"{spelled('metadata_id_column')} needs a table as {spelled('metadata')}")
+        if self.delimiter not in (None, "tab", "\\t") and not re.fullmatch(r'[^"\r\n]', str(self.delimiter)):
+            raise InputError(f"{spelled('delimiter')} must be one character or 'tab', not {self.delimiter!r}")
+        if self.quote not in (None, '"', "'"):
+            raise InputError(f"{spelled('quote')} must be a single or a double quote, not {self.quote!r}")
         self.piece_size()
 
     def piece_size(self) -> str | int | None:

@@ -1,7 +1,5 @@
-"""From text to tokens, and from each distinct token to the word it stands for."""
+"""From each distinct token to the word that it stands for."""
 
-import html
-import unicodedata
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import asdict, dataclass, fields
 from functools import cached_property
@@ -11,21 +9,14 @@ import regex
 
 from ihlda_models.errors import InputError
 from ihlda_ppl.corpus.options import spelled
+from ihlda_ppl.corpus.tokenizing import DOTTED_I_LANGUAGES, first_standard_form, lower, stop_key
 
 Tokenizer = Callable[[str], Iterable[str]]
 
-# Letters, marks and digits, joined by apostrophes, underscores, Catalan's dot or the zero-width joiners.
-_TOKEN = regex.compile(r"[\p{L}\p{N}][\p{L}\p{M}\p{N}]*+(?:['_·\u200c\u200d][\p{L}\p{M}\p{N}]++)*+")
-_TOKEN_OR_BREAK = regex.compile(rf"({_TOKEN.pattern})|\n\s*\n|--| - |[^\s\w'\-‐]")
-# Web addresses, HTML tags, and piles of accents, which take quadratic time to normalise.
-_NOT_PROSE = regex.compile(
-    r"https?://[!#-;=?-~]++|</?(?:a|b|i|p|br|em|li|ul|ol|td|tr|h[1-6]|div|img|font|span|strong|table)"
-    r"(?:\s++[\w-]++=[^<>]{0,500})?\s*+/?>|\p{M}{30,}"
-)
-_HTML_ENTITY = regex.compile(r"&#?\w{2,8};")
 _ENGLISH_CLITIC = regex.compile(r"'(?:s|d|m|ll|re|ve)$", regex.IGNORECASE)
 _ELISION = regex.compile(r"^(?:[cdjlmnst]|\w*qu|\w*ll|un|quest)'", regex.IGNORECASE)
 _ELIDING_LANGUAGES = ("fr", "it", "ca")
+_LEMMA_CODES = {"no": "nb", "hr": "hbs", "bs": "hbs", "sr": "hbs"}  # where simplemma has its own
 
 # Longer than nearly any word of a script that is written without spaces.
 _UNSEGMENTED = regex.compile(
@@ -34,21 +25,6 @@ _UNSEGMENTED = regex.compile(
 _MOST_UNSEGMENTED_SHARE = 0.3
 _MOST_SPACES_IN_TOKEN = 2
 _STOP_LISTS = ("extra_stop_words", "stop_words")
-
-
-def tokenize(text: str, *, mark_breaks: bool = False) -> list[str]:
-    """The built-in tokenizer. Case, numbers and stop words are left to `WordRules`.
-
-    With `mark_breaks`, an empty token stands for the punctuation that a phrase cannot span.
-    """
-    text = _HTML_ENTITY.sub(lambda entity: html.unescape(entity[0]), _NOT_PROSE.sub(" ", text))
-    return (_TOKEN_OR_BREAK if mark_breaks else _TOKEN).findall(
-        _standard_form(text).replace("\N{SOFT HYPHEN}", "")
-    )
-
-
-def _standard_form(text: str) -> str:
-    return unicodedata.normalize("NFKC", text).replace("’", "'")
 
 
 def check_segmented(token_counts: Mapping[str, int]) -> None:
@@ -83,6 +59,7 @@ class WordRules:
         min_length_uncased: The same for other scripts, where one or two characters make a full word.
         stop_words: The list itself, so that a saved run does not depend on a library's version.
         extra_stop_words: The user's additions to it.
+        version: That of the built-in tokenizer and of these rules. A saved corpus keeps its own.
     """
 
     drop_numbers: bool = False
@@ -94,6 +71,7 @@ class WordRules:
     min_length_uncased: int = 0
     stop_words: tuple[str, ...] = ()
     extra_stop_words: tuple[str, ...] = ()
+    version: int = 1
 
     def word(self, token: str) -> str | None:
         """The word that `token` counts as, or None if it is filtered out."""
@@ -102,34 +80,51 @@ class WordRules:
 
     def judge(self, token: str) -> tuple[str, str | None]:
         """The word that `token` counts as, and the name of the filter that removes it, if one does."""
-        word = token.lower().replace("i\N{COMBINING DOT ABOVE}", "i") if self.lowercase else token
+        word = lower(token, self._casing) if self.lowercase else token
         if stop_list := self.stop_list_with(word):
             return word, stop_list
         if self.drop_numbers and word[:1].isdigit():
             return word, "numbers"
+        if word != (base := self.base_form(token)):
+            word, stop_list = base, self.stop_list_with(base)
+        shortest = self.min_length if word.lower() != word.upper() else self.min_length_uncased
+        return word, stop_list or ("min_length" if len(word) < shortest else None)
+
+    def base_form(self, token: str) -> str:
+        """The token without clitics, as a lemma and in lower case, as far as those are asked for."""
+        # A capital tells a German noun from a verb, so it is kept until the lemma is known.
+        word = lower(token, None) if self.lowercase and self.version == 1 else token
         if self.strip_clitics and "'" in word:
             word = (_ELISION if self.language in _ELIDING_LANGUAGES else _ENGLISH_CLITIC).sub("", word)
-        if self.lemmas and word.strip():
-            word = self._lemma(word)
-        shortest = self.min_length if word.lower() != word.upper() else self.min_length_uncased
-        return word, self.stop_list_with(word) or ("min_length" if len(word) < shortest else None)
+        if self._casing in DOTTED_I_LANGUAGES and self.lowercase:
+            word = lower(word, self._casing)
+        lemma = self._lemma(word) if self.lemmas and word.strip() else word
+        if self.version == 1:
+            return lemma.lower() if self.lemmas and (self.lowercase or word.islower()) else lemma
+        return lower(lemma, self._casing) if self.lowercase or word.islower() else lemma
 
     def stop_list_with(self, word: str) -> str | None:
-        return self._stop_lists.get(_standard_form(word).lower())
+        return self._stop_lists.get(self._stop_key(word))
 
     @cached_property
     def _stop_lists(self) -> dict[str, str]:
-        return {_standard_form(word).lower(): name for name in _STOP_LISTS for word in getattr(self, name)}
+        return {self._stop_key(word): name for name in _STOP_LISTS for word in getattr(self, name)}
+
+    def _stop_key(self, word: str) -> str:
+        return first_standard_form(word).lower() if self.version == 1 else stop_key(word, self.language)
+
+    @property
+    def _casing(self) -> str | None:
+        return None if self.version == 1 else self.language
 
     def _lemma(self, word: str) -> str:
         import simplemma
 
         try:
-            lemma = simplemma.lemmatize(word, lang=str(self.language))
+            return simplemma.lemmatize(word, lang=_LEMMA_CODES.get(str(self.language), str(self.language)))
         except ValueError as error:
             message = f"no lemmas for language {self.language!r}; leave out {spelled('lemmas')}"
             raise InputError(message) from error
-        return lemma.lower() if self.lowercase or word.islower() else lemma
 
     def record(self) -> dict[str, Any]:
         return asdict(self) | {name: list(getattr(self, name)) for name in _STOP_LISTS}

@@ -1,8 +1,8 @@
 """`read_corpus`: source → documents → pieces → tokens → words → phrases → frequency cuts → corpus."""
 
-from collections import Counter
 from collections.abc import Iterable
 from dataclasses import asdict
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,15 +14,15 @@ from ihlda_ppl.corpus.data import CorpusData
 from ihlda_ppl.corpus.documents import Reading
 from ihlda_ppl.corpus.empties import dropped_documents, why_empty
 from ihlda_ppl.corpus.options import ReadOptions, spelled
+from ihlda_ppl.corpus.origin import origin_of
 from ihlda_ppl.corpus.phrases import LEAST_COUNT, LEAST_SCORE
-from ihlda_ppl.corpus.preprocessing import Tokenizer, WordRules
-from ihlda_ppl.corpus.readers.word_lists import read_extra_stop_words, read_stop_words, read_vocabulary
+from ihlda_ppl.corpus.preprocessing import Tokenizer
+from ihlda_ppl.corpus.readers.word_lists import read_vocabulary
+from ihlda_ppl.corpus.rule_choice import choose_rules
 from ihlda_ppl.corpus.scan import Scan
-from ihlda_ppl.corpus.sources import finished_corpus, origin_of, refuse_changes, scan_source, selected
-from ihlda_ppl.corpus.stop_words import find_language, stop_list
+from ihlda_ppl.corpus.sources import finished_corpus, refuse_changes, scan_source, selected
+from ihlda_ppl.corpus.tokenizing import tokenize
 from ihlda_ppl.corpus.vocabulary import choose_words
-
-DEFAULT_MIN_LENGTH = 3
 
 
 def read_corpus(
@@ -41,7 +41,7 @@ def read_corpus(
 
     Args:
         source: A path (CSV, TSV, xlsx, Parquet, JSON, JSONL, one document a line, a folder or archive of
-            text files, LDA-C, UCI bag-of-words), an iterable of texts, token lists or records, a mapping
+            text files, LDA-C, UCI, Matrix Market), an iterable of texts, token lists or records, a mapping
             from id to text, a DataFrame, a Series, a count matrix, or a `Corpus`.
         vocabulary: The words, in order, as a list or a file. Counts need it. With text or tokens it fixes
             the vocabulary, and other words are counted in `Corpus.unknown`.
@@ -79,11 +79,17 @@ def _read(
     if vocabulary is not None:
         reading.vocabulary = read_vocabulary(vocabulary, reading)
     scan = scan_source(
-        source, reading, tokenizer, ids, labels, piece_size=piece_size, mark_breaks=options.phrases
+        source,
+        reading,
+        tokenizer,
+        ids,
+        labels,
+        piece_size=piece_size,
+        built_in=partial(tokenize, mark_breaks=options.phrases),
     )
     _check_options_apply(scan, reading, tokenizer)
 
-    rules = _choose_rules(scan, reading, tokenizer)
+    rules = choose_rules(scan, reading, tokenizer)
     chosen = choose_words(scan, rules, reading)
     dropped = dropped_documents(scan, chosen.lengths_before_cuts, np.diff(chosen.offsets), chosen.unknown)
     if not len(chosen.words):
@@ -125,39 +131,3 @@ def _check_options_apply(scan: Scan, reading: Reading, tokenizer: Tokenizer | No
             raise InputError("tokenizer= needs raw text, but these documents are tokens already")
         if options.piece_size() == "paragraphs":
             raise InputError(f"lists of tokens have no paragraphs; give {spelled('split')} a number of words")
-
-
-def _choose_rules(scan: Scan, reading: Reading, tokenizer: Tokenizer | None) -> WordRules:
-    options = reading.options
-    built_in = scan.is_raw_text and tokenizer is None
-    filter_by_default = scan.is_raw_text and reading.vocabulary is None
-    language = options.language and options.language.lower()
-    if language is None and (scan.is_raw_text or options.lemmas):
-        lower_case: Counter[str] = Counter()
-        for token, count in scan.token_counts().items():
-            lower_case[token.lower()] += count
-        language = find_language(lower_case)
-        if language != "en":
-            reading.note(f"Took the language to be {language!r}; {spelled('language')} sets another.")
-
-    stop_words: Iterable[str] = ()
-    if options.stop_words is not None:
-        stop_words = read_stop_words(options.stop_words, reading)
-        if filter_by_default:
-            reading.note(
-                f"The given stop words replace the language's; {spelled('extra_stop_words')} adds to them."
-            )
-    elif language is not None and not options.keep_stop_words and (filter_by_default or options.language):
-        stop_words = stop_list(language)
-    has_capitals = any(word != word.lower() for word in reading.vocabulary or ())
-    return WordRules(
-        drop_numbers=built_in and filter_by_default,
-        strip_clitics=built_in,
-        lowercase=built_in and not options.keep_case and not has_capitals,
-        language=language,
-        lemmas=bool(options.lemmas),
-        min_length=int(options.min_length or (DEFAULT_MIN_LENGTH if built_in and filter_by_default else 0)),
-        min_length_uncased=int(options.min_length or 0),
-        stop_words=tuple(sorted(set(stop_words))),
-        extra_stop_words=tuple(sorted(set(read_extra_stop_words(options.extra_stop_words, reading)))),
-    )

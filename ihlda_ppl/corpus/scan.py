@@ -11,11 +11,13 @@ from typing import Any
 import numpy as np
 
 from ihlda_models.errors import InputError
+from ihlda_ppl._util.text import counted, listed
 from ihlda_ppl.corpus.documents import Document, Reading
 from ihlda_ppl.corpus.metadata import whole_text
 from ihlda_ppl.corpus.options import spelled
 from ihlda_ppl.corpus.pieces import cut
-from ihlda_ppl.corpus.preprocessing import Tokenizer, tokenize
+from ihlda_ppl.corpus.preprocessing import Tokenizer
+from ihlda_ppl.corpus.tokenizing import sign_of_damage
 from ihlda_ppl.corpus.tokens import Offsets, Words, select_tokens
 
 EXCERPT_LENGTH = 200
@@ -55,11 +57,12 @@ def scan_documents(
     reading: Reading,
     tokenizer: Tokenizer | None,
     piece_size: str | int | None,
-    mark_breaks: bool,
+    built_in: Tokenizer,
 ) -> Scan:
     numbers: dict[str, int] = defaultdict(count().__next__)
     words, offsets = array("i"), [0]
     positions: dict[str, int] = {}
+    damaged: dict[str, str] = {}
     first_of_kind: dict[bool, str] = {}
     labels, metadata, excerpts, pieces, has_ids = [], [], [], [], False
     for position, document in enumerate(documents):
@@ -78,9 +81,11 @@ def scan_documents(
                 "is a list of tokens; give all documents in one form"
             )
         reading.check_document_size(len(content), name)
+        if isinstance(content, str) and (sign := sign_of_damage(content)):
+            damaged[name] = sign
         parts = cut(content, piece_size if reading.has_word_order else None)
         for part in parts:
-            tokens = _tokens(part, name, tokenizer, mark_breaks) if isinstance(part, str) else part
+            tokens = _tokens(part, name, tokenizer, built_in) if isinstance(part, str) else part
             reading.check_token_count(len(words) + len(tokens))
             words.extend(map(numbers.__getitem__, tokens))
             offsets.append(len(words))
@@ -91,6 +96,12 @@ def scan_documents(
         has_ids |= document.id is not None
     if not positions:
         raise InputError("the source has no documents")
+    if damaged:
+        reading.note(
+            f"The text was damaged when it was saved, or has another {spelled('encoding')}: the likes of "
+            f"{next(iter(damaged.values()))!r} stand in {counted(len(damaged), 'document')}, "
+            f"{listed(damaged, 3)}."
+        )
     scan = Scan(
         words=np.asarray(words, np.int32),
         offsets=np.array(offsets, np.int64),
@@ -117,9 +128,9 @@ def _take_out_breaks(scan: Scan, number: int) -> None:
     del scan.distinct_tokens[number]
 
 
-def _tokens(text: str, name: str, tokenizer: Tokenizer | None, mark_breaks: bool) -> list[str]:
+def _tokens(text: str, name: str, tokenizer: Tokenizer | None, built_in: Tokenizer) -> list[str]:
     if tokenizer is None:
-        return tokenize(text, mark_breaks=mark_breaks)
+        return list(built_in(text))
     result = tokenizer(text)
     tokens = list(result) if isinstance(result, Iterable) and not isinstance(result, str) else None
     if tokens is None or not all(isinstance(token, str) for token in tokens):
@@ -129,5 +140,28 @@ def _tokens(text: str, name: str, tokenizer: Tokenizer | None, mark_breaks: bool
 
 def _excerpt(content: str | list[str]) -> str:
     pieces = content.split(maxsplit=EXCERPT_LENGTH) if isinstance(content, str) else content
-    start = " ".join(piece[: 2 * EXCERPT_LENGTH] for piece in pieces[:EXCERPT_LENGTH])
+    start = " ".join(pieces[:EXCERPT_LENGTH])[: 4 * EXCERPT_LENGTH]
     return whole_text(unicodedata.normalize("NFC", start)[:EXCERPT_LENGTH])
+
+
+def hand_down(scan: Scan, reading: Reading) -> None:
+    """Gives each piece an id, and its document's label and metadata."""
+    names = {name for row in scan.metadata for name in row}
+    renamed = "source"
+    while renamed in names:
+        renamed = f"original_{renamed}"
+    if "source" in names:
+        reading.note(f"The column 'source' is now {renamed!r}, since 'source' names each piece's document.")
+    rows = [
+        {renamed if column == "source" else column: value for column, value in row.items()} | {"source": name}
+        for row, name in zip(scan.metadata, scan.ids, strict=True)
+    ]
+    places = [(d, number) for d, n in enumerate(scan.pieces) for number in range(1, n + 1)]
+    reading.note(
+        f"Cut {counted(len(rows), 'document')} into {counted(len(places), 'piece')}."
+        if len(places) > len(rows)
+        else f"No document has more than one piece; {spelled('split')} can ask for fewer words a piece."
+    )
+    scan.ids = [f"{scan.ids[d]}#{number}" for d, number in places]
+    scan.labels = [scan.labels[d] for d, _ in places]
+    scan.metadata = [rows[d] for d, _ in places]

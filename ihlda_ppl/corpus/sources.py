@@ -3,26 +3,27 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable, Set
+from collections.abc import Iterable
 from functools import reduce
-from numbers import Real
 from os import PathLike
 from typing import Any
 
 from ihlda_models.errors import InputError
-from ihlda_ppl._util.text import counted, listed
+from ihlda_ppl._util.text import listed
 from ihlda_ppl.corpus.data import CorpusData
 from ihlda_ppl.corpus.dates import looks_like_dates, read_dates
 from ihlda_ppl.corpus.documents import Reading
 from ihlda_ppl.corpus.joining import join, read_facts
-from ihlda_ppl.corpus.metadata import as_name, plain_value
+from ihlda_ppl.corpus.metadata import as_name
 from ihlda_ppl.corpus.options import ReadOptions, spelled
 from ihlda_ppl.corpus.preprocessing import Tokenizer, check_segmented, check_tokens
 from ihlda_ppl.corpus.readers import read_documents
 from ihlda_ppl.corpus.readers.paths import existing_path
-from ihlda_ppl.corpus.scan import Scan, scan_documents
+from ihlda_ppl.corpus.scan import Scan, hand_down, scan_documents
 from ihlda_ppl.corpus.selection import select
 from ihlda_ppl.corpus.storage import is_saved_corpus, load_corpus
+
+_MOST_CATEGORIES = 100
 
 
 def finished_corpus(source: Any) -> CorpusData | None:
@@ -36,26 +37,6 @@ def refuse_changes(reading: Reading, **keywords: Any) -> None:
     keywords |= {"metadata": options.metadata, "split": options.piece_size()}
     if given := options.preprocessing_given() + [k for k, value in keywords.items() if value is not None]:
         raise InputError(f"{given[0]} cannot change a Corpus that is already read; read its source again")
-
-
-def origin_of(source: Any, options: ReadOptions, **keywords: Any) -> dict[str, Any]:
-    """See `Corpus.origin`."""
-
-    def plain(name: str, value: Any) -> Any:
-        if isinstance(value, PathLike):
-            return str(value)
-        if name.endswith("stop_words") and isinstance(value, list | tuple | Set):
-            return list(map(str, sorted(value, key=str) if isinstance(value, Set) else value))
-        return plain_value(value) if isinstance(value, str | Real) else None
-
-    defaults = vars(ReadOptions())
-    given = {
-        name: plain(name, value)
-        for name, value in (vars(options) | keywords).items()
-        if value is not None and name != "select"
-        if not (isinstance(value, Real) and value == defaults.get(name))
-    }
-    return {"source": plain("source", source), "options": given, "selections": []}
 
 
 def selected(corpus: CorpusData, options: ReadOptions) -> CorpusData:
@@ -75,12 +56,20 @@ def scan_source(
     labels: Any,
     *,
     piece_size: str | int | None,
-    mark_breaks: bool,
+    built_in: Tokenizer,
 ) -> Scan:
     if tokenizer is not None and not callable(tokenizer):
         raise InputError(f"tokenizer must be a function from a text to its tokens, not {tokenizer!r}")
     facts = None if reading.options.metadata is None else read_facts(source, reading)
-    scan = scan_documents(read_documents(source, reading), reading, tokenizer, piece_size, mark_breaks)
+    try:
+        scan = scan_documents(read_documents(source, reading), reading, tokenizer, piece_size, built_in)
+    except InputError as error:
+        if not reading.encodings:
+            raise
+        guesses = ", ".join(reading.encodings)
+        raise InputError(
+            f"{error} (text was read as {guesses}; {spelled('encoding')} sets another)"
+        ) from error
     if scan.is_raw_text and tokenizer is None:
         check_segmented(scan.token_counts())
     elif not scan.is_raw_text and reading.vocabulary is None:
@@ -95,9 +84,11 @@ def scan_source(
         join(scan, facts, reading)
     if labels is not None:
         scan.labels = _one_for_each(labels, "labels", len(scan.ids))
-    _note_similar_labels(scan.labels, reading)
+    _note_similar(scan.labels, "labels", reading)
+    for name in dict.fromkeys(name for row in scan.metadata for name in row):
+        _note_similar([row.get(name) for row in scan.metadata], f"values of {name!r}", reading)
     if piece_size is not None and reading.has_word_order:
-        _hand_down(scan, reading)
+        hand_down(scan, reading)
     return scan
 
 
@@ -115,35 +106,14 @@ def _read_own_dates(scan: Scan, reading: Reading) -> None:
                 row[name] = date
 
 
-def _hand_down(scan: Scan, reading: Reading) -> None:
-    """Gives each piece an id, and its document's label and metadata."""
-    names = {name for row in scan.metadata for name in row}
-    renamed = "source"
-    while renamed in names:
-        renamed = f"original_{renamed}"
-    if "source" in names:
-        reading.note(f"The column 'source' is now {renamed!r}, since 'source' names each piece's document.")
-    rows = [
-        {renamed if column == "source" else column: value for column, value in row.items()} | {"source": name}
-        for row, name in zip(scan.metadata, scan.ids, strict=True)
-    ]
-    places = [(d, number) for d, n in enumerate(scan.pieces) for number in range(1, n + 1)]
-    reading.note(
-        f"Cut {counted(len(rows), 'document')} into {counted(len(places), 'piece')}."
-        if len(places) > len(rows)
-        else f"No document has more than one piece; {spelled('split')} can ask for fewer words a piece."
-    )
-    scan.ids = [f"{scan.ids[d]}#{number}" for d, number in places]
-    scan.labels = [scan.labels[d] for d, _ in places]
-    scan.metadata = [rows[d] for d, _ in places]
-
-
-def _note_similar_labels(labels: list[str | None], reading: Reading) -> None:
+def _note_similar(values: list[Any], what: str, reading: Reading) -> None:
+    """Only categories are looked at: labels, and columns with few values."""
+    names = dict.fromkeys(value for value in values if isinstance(value, str))
     spellings = defaultdict(list)
-    for label in dict.fromkeys(filter(None, labels)):
-        spellings[unicodedata.normalize("NFKC", label).casefold().rstrip(".")].append(label)
-    if similar := [label for group in spellings.values() if len(group) > 1 for label in group]:
-        reading.note(f"These labels count as different, though they look alike: {listed(similar)}.")
+    for name in names if what == "labels" or len(names) <= _MOST_CATEGORIES else ():
+        spellings[unicodedata.normalize("NFKC", name).casefold().strip().rstrip(".")].append(name)
+    if similar := [name for group in spellings.values() if len(group) > 1 for name in group]:
+        reading.note(f"These {what} count as different, though they look alike: {listed(similar)}.")
 
 
 def _one_for_each(values: Any, keyword: str, n_documents: int) -> list[str | None]:

@@ -1,11 +1,13 @@
 """Stop lists by language, and the language that a text's stop words point to."""
 
+from collections import Counter
 from collections.abc import Mapping
 from functools import cache
 
 import stopwordsiso
 
-from ihlda_models.errors import InputError
+from ihlda_ppl.corpus.subject_words import MALAY_FUNCTION_WORDS, MISSING_FUNCTION_WORDS, SUBJECT_WORDS
+from ihlda_ppl.corpus.tokenizing import stop_key
 
 # Function words only. The common English lists also take subjects such as "computer", "world" or "bill".
 _ENGLISH = """
@@ -33,26 +35,52 @@ shouldn't wasn't weren't won't wouldn't didnt doesnt dont isnt
 _LEAST_SHARE = 0.15
 _LEAST_DISTINCT_STOP_WORDS = 5
 _LEAST_LEAD_OVER_ENGLISH = 2
+# About 40% of English prose is on the list.
+_LEAST_ENGLISH_SHARE = 0.05
+_FEWEST_TOKENS_TO_JUDGE = 20
+
+_SAME_LIST = {"nb": "no", "nn": "no", "bs": "hr", "hbs": "hr"}
 
 
 @cache
 def stop_list(language: str) -> frozenset[str]:
-    if language == "en":
-        return frozenset(_ENGLISH.split())
-    if language not in stopwordsiso.langs():
-        codes = " ".join(sorted(stopwordsiso.langs()))
-        raise InputError(f"no stop words for language {language!r}; give a file of them, or one of: {codes}")
-    return frozenset(stopwordsiso.stopwords(language))
+    """The function words of a language, or none if it has no list."""
+    language = _SAME_LIST.get(language, language)
+    if language in ("en", "ms"):
+        return frozenset((_ENGLISH if language == "en" else MALAY_FUNCTION_WORDS).split())
+    words = stopwordsiso.stopwords(language) | set(MISSING_FUNCTION_WORDS.get(language, "").split())
+    if language == "lt":  # this list was decoded as Windows-1252 when it was made
+        words = {word.translate(str.maketrans("àèæëáðøûþ", "ąčęėįšųūž")) for word in words}
+    return frozenset(words - set(SUBJECT_WORDS.get(language, "").split()))
 
 
-def find_language(token_counts: Mapping[str, int]) -> str:
-    """The language whose stop words make up most of the text, given the counts of its lower-case words."""
+def languages() -> list[str]:
+    return sorted(stopwordsiso.langs())
 
-    def coverage(language: str) -> int:
+
+def find_language(token_counts: Mapping[str, int]) -> str | None:
+    """The language whose stop words make up most of the text, or None if not even English fits."""
+    counts: Counter[str] = Counter()
+    for token, count in token_counts.items():
+        counts[stop_key(token, None)] += count
+
+    def found(language: str) -> list[int]:
         # Some lists hold the whole alphabet, and single letters say nothing of the language.
-        found = [w for w in stop_list(language) if w in token_counts and (len(w) > 1 or not w.isascii())]
-        return sum(token_counts[w] for w in found) if len(found) >= _LEAST_DISTINCT_STOP_WORDS else 0
+        return [counts[w] for w in _keys(language) & counts.keys() if len(w) > 1 or not w.isascii()]
 
-    best = max(sorted(stopwordsiso.langs()), key=coverage)
-    needed = max(_LEAST_SHARE * sum(token_counts.values()), _LEAST_LEAD_OVER_ENGLISH * coverage("en"))
-    return best if coverage(best) > needed else "en"
+    english, total = sum(found("en")), counts.total()
+    coverage = {language: found(language) for language in languages()}
+    best = max(
+        coverage, key=lambda name: sum(coverage[name]) * (len(coverage[name]) >= _LEAST_DISTINCT_STOP_WORDS)
+    )
+    needed = max(_LEAST_SHARE * total, _LEAST_LEAD_OVER_ENGLISH * english)
+    if len(coverage[best]) >= _LEAST_DISTINCT_STOP_WORDS and sum(coverage[best]) > needed:
+        return best
+    not_ascii = sum(count for word, count in counts.items() if not word.isascii())
+    is_clear = total >= _FEWEST_TOKENS_TO_JUDGE or not_ascii >= _LEAST_DISTINCT_STOP_WORDS
+    return None if is_clear and english < _LEAST_ENGLISH_SHARE * total else "en"
+
+
+@cache
+def _keys(language: str) -> frozenset[str]:
+    return frozenset(stop_key(word, language) for word in stop_list(language))

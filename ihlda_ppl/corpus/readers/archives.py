@@ -1,5 +1,6 @@
 """Zip and tar archives as collections of files. Nothing is unpacked to disk."""
 
+import stat
 import tarfile
 import zipfile
 from collections.abc import Iterable
@@ -28,8 +29,10 @@ def checked_zip(data: bytes, path: Path, reading: Reading) -> zipfile.ZipFile:
 
 def open_zip(data: bytes, path: Path, reading: Reading) -> Collection:
     archive = checked_zip(data, path, reading)
+    if links := {m: m.filename for m in archive.infolist() if stat.S_ISLNK(m.external_attr >> 16 & 0xFFFF)}:
+        reading.note(f"Skipped symbolic links: {listed(links.values(), 3)}.")
     files = (member for member in archive.infolist() if not member.filename.endswith(("/", "\\")))
-    members = _by_name(((_zip_name(member), member) for member in files), path)
+    members = _by_name(((_zip_name(m), m) for m in files if m not in links), path)
 
     def read(name: PurePosixPath, is_document: bool) -> bytes:
         if is_document:

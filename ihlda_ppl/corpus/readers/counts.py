@@ -1,4 +1,4 @@
-"""Documents from word counts: a matrix, an LDA-C file or a UCI bag-of-words file."""
+"""Documents from word counts: a matrix, or a file in LDA-C, UCI or Matrix Market form."""
 
 import re
 from collections.abc import Iterator
@@ -7,26 +7,22 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from scipy import sparse
+from scipy import io, sparse
 
 from ihlda_models.errors import InputError
 from ihlda_ppl.corpus.documents import Document, Reading
 from ihlda_ppl.corpus.readers.files import one_line
 
 _LDAC_LINE = re.compile(r"\s*+[0-9]{1,15}(?:\s++[0-9]{1,15}:[0-9]{1,15}(?:\.0++)?)*+\s*+")
-_LDAC_START = re.compile(r"\s*+(?:0\s++)*+\d++[ \t]++\d++:\d++(?:[ \t]++\d++:\d|[ \t]*+(?:\n|$))")
 _UCI_HEADER = re.compile(r"\s*+([0-9]{1,15})\s++([0-9]{1,15})\s++([0-9]{1,15})[ \t]*+(?:\n|$)")
 _MOST_EMPTY_DOCUMENTS = 1_000_000
 
 
-def count_format(text: str) -> str | None:
-    """Both formats often go by the name `.txt`, but neither could be mistaken for prose."""
-    return "ldac" if _LDAC_START.match(text) else "uci" if _UCI_HEADER.match(text) else None
-
-
-def read_matrix(matrix: Any, reading: Reading) -> Iterator[Document]:
+def read_matrix(matrix: Any, reading: Reading, words: tuple[str, ...] = ()) -> Iterator[Document]:
     # The matrix's width shows whether the fitted words can be meant; a file of counts has no such check.
-    vocabulary = reading.vocabulary or reading.fitted_vocabulary or _vocabulary("the matrix", reading)
+    vocabulary = (
+        words or reading.vocabulary or reading.fitted_vocabulary or _vocabulary("the matrix", reading)
+    )
     if matrix.ndim != 2 or matrix.shape[1] != len(vocabulary):
         raise InputError(
             f"the count matrix has shape {matrix.shape} but the vocabulary has {len(vocabulary):,} words; "
@@ -95,6 +91,18 @@ def read_uci(text: str, path: Path, reading: Reading) -> Iterator[Document]:
     ):
         document.id = str(number)
         yield document
+
+
+def read_matrix_market(text: str, path: Path, reading: Reading) -> Iterator[Document]:
+    n_words = len(_vocabulary(str(path), reading))
+    try:
+        *shape, n_entries = io.mminfo(StringIO(text))[:3]
+        if n_entries > len(text) or max(shape) > n_words + n_entries + _MOST_EMPTY_DOCUMENTS:
+            raise ValueError("it announces more than it holds")
+        matrix = io.mmread(StringIO(text + "\n"))
+    except (ValueError, OverflowError) as error:
+        raise InputError(f"{path} is not in Matrix Market form: {one_line(error)}") from error
+    return read_matrix(matrix.T if shape[0] == n_words != shape[1] else matrix, reading)
 
 
 def _vocabulary(name: str, reading: Reading) -> tuple[str, ...]:

@@ -3,7 +3,6 @@
 import bz2
 import gzip
 import lzma
-import math
 import tarfile
 import zipfile
 import zlib
@@ -13,7 +12,7 @@ from io import BytesIO
 from pathlib import Path
 from typing import IO, Any
 
-import charset_normalizer
+import chardet
 
 from ihlda_models.errors import InputError
 from ihlda_ppl.corpus.documents import MEGABYTE, Reading
@@ -27,9 +26,6 @@ _DECOMPRESSORS: dict[bytes, Callable[..., Any]] = {
     b"\xfd7zXZ\x00": lzma.open,
     **{b"BZh%d1AY&SY" % level: bz2.open for level in range(1, 10)},
 }
-# The one-byte code pages cannot be told apart reliably, so only the commonest is a candidate.
-_ENCODINGS = ["utf_8", "utf_32", "utf_16", "cp1252"]
-_MOST_CHAOS = 0.5  # Western prose scores below 0.2; Cyrillic or Korean read as Windows-1252, 1 or more
 
 
 @contextmanager
@@ -102,36 +98,22 @@ def _checked_chunks(stream: IO[bytes], check: Callable[[int], None]) -> Iterator
 
 def decode(data: bytes, name: str, reading: Reading) -> str:
     """The text of `data`, with no byte-order mark and with "\\n" at the end of its lines."""
-    if (encoding := reading.options.encoding) is not None:
-        try:
-            text = data.decode(encoding)
-        except LookupError as error:
-            raise InputError(f"unknown encoding {encoding!r}") from error
-        except UnicodeError as error:
-            raise InputError(f"{name} is not in the encoding {encoding!r}: {one_line(error)}") from error
-    else:
-        matches = charset_normalizer.from_bytes(
-            data, cp_isolation=_ENCODINGS, preemptive_behaviour=False, threshold=math.inf
-        )
-        # In our order, not by `best()`, which takes the UTF-8 of "the £5" for Windows-1252.
-        match = min(matches, key=lambda match: _ENCODINGS.index(match.encoding), default=None)
-        if match is None or (match.encoding == "cp1252" and match.chaos > _MOST_CHAOS):
-            raise InputError(
-                f"{name} is not text in UTF-8, UTF-16 or Windows-1252; "
-                f"if it is text, give its {spelled('encoding')}"
-            )
-        if match.encoding == "cp1252" and not data.isascii():
-            reading.note(
-                f"Read text that is not Unicode as Windows-1252; {spelled('encoding')} sets another."
-            )
-        text = str(match)
-    if text.count("\0") > len(text) / 100:
+    asked = reading.options.encoding
+    encoding = asked or chardet.detect(data, max_bytes=len(data) + 1, prefer_superset=True)["encoding"]
+    if encoding is None:
+        raise InputError(f"{name} does not seem to be text; if it is, give its {spelled('encoding')}")
+    try:
+        text = data.decode(encoding)
+    except LookupError as error:
+        raise InputError(f"unknown encoding {encoding!r}") from error
+    except UnicodeError as error:
         raise InputError(
-            f"{name} is full of zero bytes: it is not text, or it needs its {spelled('encoding')}, "
-            "such as utf-16-le"
-        )
+            f"{name} is not in the {spelled('encoding')} {encoding!r}: {one_line(error)}"
+        ) from error
+    if (
+        not asked
+        and not encoding.lower().startswith("utf-8")
+        and (len(text) != len(data) or not text.isascii())
+    ):
+        reading.note_encoding(encoding, name, text)
     return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
-
-
-def read_text(path: Path, reading: Reading) -> str:
-    return decode(read_bytes(path, reading), str(path), reading)

@@ -10,8 +10,8 @@ from typing import Any
 from ihlda_models.errors import InputError
 from ihlda_ppl._util.text import listed
 from ihlda_ppl.corpus.documents import Document, Reading
+from ihlda_ppl.corpus.readers.columns import OTHER_TEXT_NAMES, TEXT_NAMES, column_key
 from ihlda_ppl.corpus.readers.objects import read_items, read_mapping
-from ihlda_ppl.corpus.readers.records import OTHER_TEXT_NAMES, TEXT_NAMES, column_key
 
 _NEXT_VALUE = re.compile(r"[^\s\ufeff]")  # files joined with `cat` keep their byte-order marks
 

@@ -16,16 +16,11 @@ from ihlda_ppl._util.text import listed
 from ihlda_ppl.corpus.documents import Document, Reading
 from ihlda_ppl.corpus.metadata import as_name
 from ihlda_ppl.corpus.options import spelled
+from ihlda_ppl.corpus.readers.columns import ID_NAMES, TEXT_NAMES, Table, column_key
+from ihlda_ppl.corpus.readers.count_tables import read_count_table
 from ihlda_ppl.corpus.readers.counts import read_matrix
 from ihlda_ppl.corpus.readers.folders import read_files
-from ihlda_ppl.corpus.readers.records import (
-    ID_NAMES,
-    TEXT_NAMES,
-    Table,
-    as_content,
-    column_key,
-    read_table,
-)
+from ihlda_ppl.corpus.readers.records import as_content, read_table
 
 
 def read_object(source: Any, reading: Reading) -> Iterable[Document]:
@@ -143,8 +138,17 @@ def read_frame(frame: pd.DataFrame, name: str, reading: Reading) -> Iterable[Doc
     )
     if levels and not index_is_id:
         frame = frame.reset_index(levels)
-    rows = frame.rename(columns=str).to_dict("records")
-    documents = read_table(Table(name, rows, [f"row {row}" for row in range(len(rows))]), reading)
+    frame = frame.rename(columns=str)
+    if reading.options.format == "counts" or set(reading.vocabulary or [None]) <= set(
+        frame.select_dtypes("number")
+    ):
+        yield from read_count_table(
+            frame.set_axis(index if index_is_id else range(len(frame))), name, reading
+        )
+        return
+    documents = read_table(
+        Table(name, frame.to_dict("records"), [f"row {n}" for n in range(len(frame))]), reading
+    )
     for document, key in zip(documents, index, strict=True):
         if index_is_id and document.id is None:
             document.id = as_name(key)

@@ -5,53 +5,38 @@ from collections.abc import Iterable, Iterator
 from os import PathLike
 from pathlib import Path, PurePath
 
-import pandas as pd
-
 from ihlda_models.errors import InputError
 from ihlda_ppl._util.text import listed
 from ihlda_ppl.corpus.documents import Document, Reading
 from ihlda_ppl.corpus.options import FORMATS, spelled
-from ihlda_ppl.corpus.readers.archives import checked_zip, open_tar, open_zip
-from ihlda_ppl.corpus.readers.counts import count_format, read_ldac, read_uci
-from ihlda_ppl.corpus.readers.delimited import has_table_header, read_delimited
+from ihlda_ppl.corpus.readers import counts
+from ihlda_ppl.corpus.readers.archives import open_tar, open_zip
+from ihlda_ppl.corpus.readers.delimited import read_delimited
 from ihlda_ppl.corpus.readers.files import decode, explained_errors, read_bytes
 from ihlda_ppl.corpus.readers.folders import Collection, is_text, open_folder, read_collection
 from ihlda_ppl.corpus.readers.json_files import read_json
 from ihlda_ppl.corpus.readers.objects import read_frame, refuse_columns
-from ihlda_ppl.corpus.readers.records import Table, read_table
+from ihlda_ppl.corpus.readers.parquet import read_parquet
+from ihlda_ppl.corpus.readers.plain_text import find_format, read_mallet
+from ihlda_ppl.corpus.readers.records import read_table
 
-_TABLE_SUFFIXES = {
-    ".csv": "csv",
-    ".tsv": "tsv",
-    ".tab": "tsv",
-    ".xlsx": "xlsx",
-    ".xlsm": "xlsx",
-    ".parquet": "parquet",
-    ".pq": "parquet",
-    ".json": "json",
-    ".jsonl": "jsonl",
-    ".ndjson": "jsonl",
-}
-_SUFFIXES = _TABLE_SUFFIXES | {
-    ".zip": "zip",
-    ".tar": "tar",
-    ".tgz": "tar",
-    ".ldac": "ldac",
-    ".lda-c": "ldac",
-    ".uci": "uci",
-}
-_TABLE_FORMATS = ("csv", "tsv", "xlsx", "parquet")
-_PLAIN_SUFFIXES = ("", ".txt", ".text", ".dat", ".cor")
+TABLE_SUFFIXES = {f".{name}": name for name in ("csv", "tsv", "xlsx", "parquet", "json", "jsonl")}
+TABLE_SUFFIXES |= {".tab": "tsv", ".xlsm": "xlsx", ".pq": "parquet", ".ndjson": "jsonl"}
+PLAIN_SUFFIXES = ("", ".txt", ".text", ".dat", ".cor")
+_SUFFIXES = TABLE_SUFFIXES | {f".{name}": name for name in ("zip", "tar", "ldac", "uci", "mtx")}
+_SUFFIXES |= {".tgz": "tar", ".lda-c": "ldac", ".mm": "mtx"}
+_COUNT_READERS = {"ldac": counts.read_ldac, "uci": counts.read_uci, "mtx": counts.read_matrix_market}
 
 
 def read_path(source: str | PathLike, reading: Reading) -> Iterable[Document]:
     path = existing_path(source)
     if path.is_dir():
         return _read_collection(open_folder(path, reading), reading)
-    format = reading.options.format or _SUFFIXES.get(_suffix(path))
-    if format is None and _suffix(path) not in _PLAIN_SUFFIXES:
+    asked = reading.options.format
+    format = _SUFFIXES.get(suffix(path)) if asked in (None, "counts") else asked
+    if format is None and suffix(path) not in PLAIN_SUFFIXES:
         raise InputError(
-            f"cannot read {_suffix(path)} files such as {path}; save it as CSV, xlsx or text, "
+            f"cannot read {suffix(path)} files such as {path}; save it as CSV, xlsx or text, "
             f"or set {spelled('format')} to one of {', '.join(FORMATS)}"
         )
     data = read_bytes(path, reading)
@@ -74,76 +59,45 @@ def existing_path(source: str | PathLike) -> Path:
     raise InputError(f"no such file or folder: {text[:300]!r}")
 
 
-def _suffix(path: PurePath) -> str:
+def suffix(path: PurePath) -> str:
     return PurePath(re.sub(r"\.(gz|bz2|xz)$", "", path.name.lower())).suffix
 
 
 def _read_collection(collection: Collection, reading: Reading) -> Iterator[Document]:
-    """Text files, one document each, or else a single table that was packed to be sent."""
-    tables = [name for name in collection.names if _suffix(name) in _TABLE_SUFFIXES]
-    n_texts = sum(map(is_text, collection.names))
-    with explained_errors(collection.path):
-        if len(tables) == 1 and not n_texts and _suffix(tables[0]) == tables[0].suffix.lower():
-            data = collection.read(tables[0], False)
-            yield from _read_file(
-                data, collection.path / tables[0], _TABLE_SUFFIXES[_suffix(tables[0])], reading
-            )
+    """Text files, one document each, or else a single table or the parts of a Parquet table."""
+    tables = [name for name in collection.names if suffix(name) in TABLE_SUFFIXES]
+    n_texts = sum(is_text(name) and not (tables and name.name[0] == "_") for name in collection.names)
+    formats, path = {TABLE_SUFFIXES.get(name.suffix.lower()) for name in tables}, collection.path
+    with explained_errors(path):
+        if formats == {"parquet"} and not n_texts:
+            parts = ((name, collection.read(name, False)) for name in tables)
+            yield from read_frame(read_parquet(parts, path, reading), str(path), reading)
+        elif len(tables) == 1 and not n_texts and None not in formats:
+            yield from _read_file(collection.read(tables[0], False), path / tables[0], formats.pop(), reading)
         elif tables and n_texts <= 1:
-            raise InputError(f"{collection.path} holds the tables {listed(tables, 3)}; give the path of one")
+            raise InputError(f"{path} holds the tables {listed(tables, 3)}; give the path of one")
         else:
-            refuse_columns(f"{collection.path}, a collection of text files,", reading)
+            refuse_columns(f"{path}, a collection of text files,", reading)
             yield from read_collection(collection, reading)
 
 
-def read_table_file(source: str | PathLike, reading: Reading) -> Table | pd.DataFrame:
-    """A file that holds a table of anything, not of documents."""
-    path = existing_path(source)
-    format = _TABLE_SUFFIXES.get(_suffix(path), "tsv" if _suffix(path) in _PLAIN_SUFFIXES else None)
-    if path.is_dir() or format not in _TABLE_FORMATS:
-        raise InputError(f"cannot read a table from {path}; save it as CSV, TSV, xlsx or Parquet")
-    return _table(read_bytes(path, reading), path, format, reading)
-
-
-def _table(data: bytes, path: Path, format: str, reading: Reading) -> Table | pd.DataFrame:
-    if format == "parquet":
-        from ihlda_ppl.corpus.readers.parquet import read_parquet
-
-        return read_parquet(data, path, reading)
-    if format == "xlsx":
-        from ihlda_ppl.corpus.readers.workbooks import read_workbook
-
-        checked_zip(data, path, reading)  # a workbook is a zip archive, under the same limits
-        return read_workbook(data, str(path), reading)
-    return read_delimited(
-        decode(data, str(path), reading), str(path), "," if format == "csv" else "\t", reading
-    )
-
-
 def _read_file(data: bytes, path: Path, format: str | None, reading: Reading) -> Iterable[Document]:
-    if format in ("parquet", "xlsx"):
-        table = _table(data, path, format, reading)
-        return (
-            read_table(table, reading) if isinstance(table, Table) else read_frame(table, str(path), reading)
-        )
+    if format == "parquet":
+        return read_frame(read_parquet([(PurePath(), data)], path, reading), str(path), reading)
+    if format == "xlsx":
+        from ihlda_ppl.corpus.readers.workbooks import read_workbook  # openpyxl is slow to import
 
-    text = decode(data, str(path), reading)
-    if not text or text.isspace():
+        return read_table(read_workbook(data, path, reading), reading)
+    if not (text := decode(data, str(path), reading)).strip():
         raise InputError(f"{path} has no documents")
-    format = format or _plain_text_format(text, reading)
+    format = format or find_format(text, path, reading)
     if format in ("csv", "tsv"):
         return read_table(read_delimited(text, str(path), "," if format == "csv" else "\t", reading), reading)
     if format in ("json", "jsonl"):
         return read_json(text, path, reading, one_a_line=format == "jsonl")
     refuse_columns(f"{path}, read as {format},", reading)
-    if format == "lines":
-        return (Document(line) for line in text.rstrip().split("\n"))
-    return (read_ldac if format == "ldac" else read_uci)(text, path, reading)
-
-
-def _plain_text_format(text: str, reading: Reading) -> str:
-    options = reading.options
-    if re.match(r'\s*+(\[\s*+)?\{\s*+"', text):
-        return "jsonl"
-    if options.text_column or options.delimiter or options.no_header or has_table_header(text, options):
-        return "tsv"
-    return count_format(text) or "lines"
+    if format in _COUNT_READERS:
+        return _COUNT_READERS[format](text, path, reading)
+    if format == "mallet":
+        return read_mallet(text)
+    return (Document(line) for line in text.rstrip().split("\n"))

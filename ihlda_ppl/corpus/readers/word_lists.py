@@ -1,11 +1,12 @@
 """Vocabularies and stop lists, from a file or a Python collection."""
 
+import csv
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Set
+from itertools import count
 from numbers import Integral
 from os import PathLike
-from os.path import isfile
 from pathlib import Path
 from typing import Any
 
@@ -13,9 +14,10 @@ from ihlda_models.errors import InputError
 from ihlda_ppl._util.text import listed
 from ihlda_ppl.corpus.documents import Reading
 from ihlda_ppl.corpus.options import spelled
-from ihlda_ppl.corpus.readers.files import read_text
+from ihlda_ppl.corpus.readers.columns import WORD_NAMES, column_key
+from ihlda_ppl.corpus.readers.files import decode, read_bytes
 
-_FILE_NAME = re.compile(r"\w\.(txt|csv|tsv)$", re.IGNORECASE)
+_HEADINGS = (*WORD_NAMES, "words", "terms", "vocab", "vocabulary", "stopword", "stopwords", "x", "v1")
 
 
 def read_vocabulary(source: Any, reading: Reading) -> tuple[str, ...]:
@@ -35,45 +37,49 @@ def read_vocabulary(source: Any, reading: Reading) -> tuple[str, ...]:
             words.sort()
     if not words:
         raise InputError("the given vocabulary is empty")
-    if repeated := [word for word, count in Counter(words).items() if count > 1]:
+    if repeated := [word for word, n in Counter(words).items() if n > 1]:
         raise InputError(f"the vocabulary repeats {listed(repeated)}")
     return tuple(words)
 
 
 def read_stop_words(source: Any, reading: Reading) -> list[str]:
-    """In a file, words are parted by white space, commas or semicolons, and `#` starts a comment."""
+    """In a file, words are parted by white space, commas or semicolons, and `#` or `|` starts a comment."""
     if not isinstance(source, str | PathLike):
         return _strings(source, "stop_words")
     if not Path(source).exists():
         raise InputError(
             f"no file of stop words at {source}; a built-in list is set by {spelled('language')}"
         )
-    lines = (line.partition("#")[0] for line in _lines(source, reading))
-    return [word.strip('"') for word in " ".join(lines).replace(",", " ").replace(";", " ").split()]
-
-
-def read_extra_stop_words(source: Any, reading: Reading) -> list[str]:
-    """Each item is a word, words parted by commas, or the path of a file."""
-    words = []
-    for item in [source] if isinstance(source, str | PathLike) else [] if source is None else _list(source):
-        if isinstance(item, PathLike) or _FILE_NAME.search(item) or ("/" in item and isfile(item)):  # noqa: PTH113
-            words += read_stop_words(item, reading)
-        else:
-            words += filter(None, map(str.strip, item.split(",")))
-    return words
-
-
-def _list(source: Any) -> list[Any]:
-    items = list(source) if isinstance(source, Iterable) else [None]
-    if not all(isinstance(item, str | PathLike) for item in items):
-        raise InputError("extra_stop_words must be a file or a list of strings")
-    return items
+    text = " ".join(re.split("[#|]", line)[0] for line in _lines(source, reading))
+    return [word.strip('"') for word in re.findall(r"[^\s,;]+", text)]
 
 
 def _lines(source: str | PathLike, reading: Reading) -> list[str]:
-    if not (text := read_text(Path(source), reading).rstrip()):
+    """The lines of a file, or its column of words if it is a table such as R, pandas or gensim saves."""
+    if not (text := decode(read_bytes(Path(source), reading), str(source), reading).rstrip()):
         raise InputError(f"{source} has no words")
-    return text.split("\n")
+    lines = re.sub(r"^\d+\n(?=\d+\t)", "", text).split("\n")  # gensim starts with its number of documents
+    delimiter = next((d for d in "\t,; " if all(d in line for line in lines)), None)
+    is_table = delimiter or ".csv" in str(source).lower() or all(line[:1] == '"' for line in lines)
+    if is_table and (
+        words := _word_column([next(csv.reader([row], delimiter=delimiter or "\0")) for row in lines])
+    ):
+        reading.note(f"Read {source} as a table, with the words {listed(words, 3)}.")
+        return words
+    return lines
+
+
+def _word_column(rows: list[list[str]]) -> list[str]:
+    """The column that is not numbers, in the order of any column that numbers the words from 0 or 1."""
+    is_named = any(column_key(cell) in _HEADINGS for cell in rows[0]) and not any(map(str.isdecimal, rows[0]))
+    has_header = is_named or rows[0] in (["", "0"], ["0"])  # pandas calls an unnamed column 0
+    columns = list(zip(*rows[has_header:], strict=False))
+    texts = [column for column in columns if not all(map(str.isdecimal, column))]
+    if len(set(map(len, rows))) > 1 or not texts or (len(texts) > 1 and not has_header):
+        return []
+    numberings = [{str(n + start) for n in range(len(texts[0]))} for start in (0, 1)]
+    ids = next((map(int, column) for column in columns if set(column) in numberings), count())
+    return [word for _, word in sorted(zip(ids, texts[0], strict=False))]
 
 
 def _strings(source: Any, keyword: str) -> list[str]:

@@ -4,7 +4,9 @@ import re
 import warnings
 from collections.abc import Iterator
 from contextlib import closing
+from decimal import Decimal
 from io import BytesIO
+from pathlib import Path
 from typing import Any
 
 import openpyxl
@@ -15,15 +17,19 @@ from ihlda_models.errors import InputError
 from ihlda_ppl._util.text import listed
 from ihlda_ppl.corpus.documents import Reading
 from ihlda_ppl.corpus.options import spelled
+from ihlda_ppl.corpus.readers.archives import checked_zip
+from ihlda_ppl.corpus.readers.columns import Table
 from ihlda_ppl.corpus.readers.files import one_line
-from ihlda_ppl.corpus.readers.grids import Row, find_header, grid_table, known_names, rows_with_data
-from ihlda_ppl.corpus.readers.records import Table
+from ihlda_ppl.corpus.readers.grids import grid_table
+from ihlda_ppl.corpus.readers.headers import Row, find_header, known_names, rows_with_data
 
 _LONGEST_CELL = 32_767
 _MERGED_RANGE = re.compile(rb"""mergeCell ref=["']([A-Z]+\d+:[A-Z]+\d+)""")
 
 
-def read_workbook(data: bytes, name: str, reading: Reading) -> Table:
+def read_workbook(data: bytes, path: Path, reading: Reading) -> Table:
+    name = str(path)
+    checked_zip(data, path, reading)  # a workbook is a zip archive, under the same limits
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # about styles and extensions, which hold no data
@@ -38,7 +44,11 @@ def read_workbook(data: bytes, name: str, reading: Reading) -> Table:
         reading.note(
             f"Some cells are at Excel's limit of {_LONGEST_CELL:,} characters, and may be cut short."
         )
-    return grid_table(rows, name, reading, delimited=False)
+    if any(isinstance(cell, Decimal) for row in rows for cell in row.cells):
+        reading.note(
+            "Excel keeps only 15 digits of a number, so longer ones end in zeros; store ids as text."
+        )
+    return grid_table(rows, name, reading, delimiter=None)
 
 
 def _open(data: bytes, *, data_only: bool) -> Any:
@@ -61,9 +71,9 @@ def _choose_sheet(book: Any, name: str, reading: Reading) -> tuple[str, list[Row
         raise InputError(f"{name} has no documents")
     if len(sheets) == 1:
         return sheets.popitem()
-    tables = [
-        title for title, rows in sheets.items() if known_names(rows[find_header(rows, options)], options)
-    ]
+    headers = {title: rows[find_header(rows, options)] for title, rows in sheets.items()}
+    tables = [title for title, header in headers.items() if known_names(header.cells, options)]
+    tables = tables or [title for title, header in headers.items() if header.filled > 1]
     if len(tables) != 1:
         raise InputError(
             f"{name} has data in the sheets {listed(sheets)}; choose one with {spelled('sheet')}"
@@ -104,6 +114,8 @@ def _value(cell: Any) -> Any:
         return unescape(cell.value)
     if type(cell.value) is int and re.fullmatch("00+", cell.number_format):
         return str(cell.value).zfill(len(cell.number_format))  # shown as 007
+    if isinstance(cell.value, float) and 1e15 <= abs(cell.value) < 1e40:
+        return Decimal(int(Decimal(f"{cell.value:.15g}")))  # the digits that the sheet shows
     return cell.value
 
 

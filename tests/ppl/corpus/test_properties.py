@@ -115,7 +115,7 @@ def test_a_damaged_save_never_loads_as_another_corpus(tmp_path, clean, name, dat
 
 
 @pytest.mark.parametrize(
-    "suffix", ["csv", "json", "jsonl.gz", "xlsx", "parquet", "zip", "tar", "ldac", "uci"]
+    "suffix", ["csv", "json", "jsonl.gz", "xlsx", "parquet", "zip", "tar", "ldac", "uci", "mtx"]
 )
 def test_a_damaged_file_is_read_or_refused_in_one_line(suffix, tmp_path, write, records):
     frame, path = pd.DataFrame(records), tmp_path / f"a.{suffix}"
@@ -128,6 +128,7 @@ def test_a_damaged_file_is_read_or_refused_in_one_line(suffix, tmp_path, write, 
         "parquet": lambda: frame.to_parquet(path),
         "zip": lambda: shutil.make_archive(tmp_path / "a", "zip", tmp_path / "texts"),
         "tar": lambda: shutil.make_archive(tmp_path / "a", "tar", tmp_path / "texts"),
+        "mtx": lambda: path.write_text("%%MatrixMarket matrix coordinate integer general\n1 2 1\n1 2 3\n"),
         "ldac": lambda: path.write_text("2 0:1 1:2\n1 1:1\n"),
         "uci": lambda: path.write_text("2\n2\n2\n1 1 1\n2 2 3\n"),
     }[suffix]()

@@ -67,12 +67,35 @@ def test_short_utf8_is_never_taken_for_windows_1252(write):
     )
 
 
-@pytest.mark.parametrize("encoding", ["cp1251", "shift_jis", "utf-16-le"])
-def test_other_encodings_must_be_named(encoding, write, refused):
-    path = write("a.csv", "id,text\n1,Правительство обсуждает бюджет\n", encoding)
-    refused("encoding", path)
-    assert read_corpus(path, encoding=encoding).tokens(0)[-1] == "бюджет"
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("Правительство обсуждает бюджет страны на следующий год", "cp1251"),
+        ("Müller scored twice as the striker won the match", "utf-16-le"),
+        ("Řidiči čekají před mostem, protože řeka přetekla přes břehy", "cp1250"),
+        ("政府 は 来年 の 予算 を 国会 に 提出 した", "shift_jis"),
+    ],
+)
+def test_other_encodings_are_found_and_shown(text, encoding, write, refused):
+    path = write("a.csv", f'id,text\n1,"{text}"\n', encoding)
+    corpus = read_corpus(path)
+    assert corpus.excerpts == (text,)
+    assert corpus.notes[0].startswith("Read as") and text.split()[0] in corpus.notes[0]
+    assert not any("Read as" in note for note in read_corpus(path, encoding=encoding).notes)
+    refused("was read as", path, text_column="body")
     refused("unknown encoding", path, encoding="klingon")
+
+
+def test_a_stray_byte_in_utf8_can_be_seen(write, refused):
+    path = write("a.txt", "Le café du marché ferme à midi.\n".encode() * 9 + b"It\x92s late")
+    assert "Read as" in read_corpus(path).notes[0] and "café" not in read_corpus(path).notes[0]
+    refused("byte 0x92", path, encoding="utf-8")
+
+
+def test_a_folder_gets_one_note_for_an_encoding(write):
+    paths = [write(f"t/{n}.txt", "Prices rose at the café in Zürich", "cp1252") for n in range(3)]
+    (note,) = read_corpus(paths[0].parent).notes
+    assert "'café'" in note and "2 other files" in note
 
 
 @pytest.mark.parametrize(("suffix", "module"), [("gz", gzip), ("bz2", bz2), ("xz", lzma)])
@@ -107,8 +130,6 @@ def test_a_quote_in_unquoted_tsv_does_not_swallow_rows(write):
         ("id,text\n1,apples\nand pears\n2,plums\n", "line 3 has 1 cell"),
         ("id,label,text\n1,x,apples\nand pears, plums\n", "line 3 ends before the column 'text'"),
         ('id,text\n1,"apples\n2,pears\n', "line 2 has a stray or unclosed quote"),
-        ("id,text\n1,apples\n1,pears\n", "same id '1'"),
-        ("id,text\n1,apples\n,pears\n", "line 3 has no 'id'"),
         ("text,text\napples,pears\n", "two columns named 'text'"),
         ("Text,TEXT\napples,pears\n", "choose one with text_column"),
         ("question,answer\nwhy are pears green,the sun makes them so\n", "cannot tell which column"),
@@ -132,6 +153,17 @@ def test_columns_are_found_or_named(write, refused):
     named = read_corpus(path, text_column="remarks", id_column="zip", label_column="party")
     assert (named.ids, named.labels, list(named.metadata)) == (("02134", "10001"), ("Green", "Red"), ["No"])
     refused("no column 'body'.*'Remarks'", path, text_column="body")
+
+
+@pytest.mark.parametrize(
+    ("second", "noted", "cause"),
+    [("7", "repeats '7'", "same id '7'"), ("", "empty cells", "line 3 has no 'id'")],
+)
+def test_ids_that_cannot_serve_are_passed_over_unless_asked_for(second, noted, cause, write, refused):
+    path = write("a.csv", f"id,text\n7,apples\n{second},pears\n")
+    corpus = read_corpus(path)
+    assert (corpus.ids, list(corpus.metadata)) == (("0", "1"), ["id"]) and noted in corpus.notes[0]
+    refused(cause, path, id_column="id")
 
 
 def test_no_header(write):
