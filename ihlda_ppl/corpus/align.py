@@ -15,7 +15,6 @@ from ihlda_ppl.corpus.phrases import join_phrases
 from ihlda_ppl.corpus.preprocessing import Tokenizer, WordRules
 from ihlda_ppl.corpus.readers.word_lists import read_vocabulary
 from ihlda_ppl.corpus.sources import finished_corpus, refuse_changes, scan_source, selected
-from ihlda_ppl.corpus.tokenizing import tokenize, tokenize_as_first
 
 
 def align(
@@ -55,7 +54,7 @@ def align(
         ids,
         labels,
         piece_size=record.get("split"),
-        built_in=tokenize_as_first if rules.version == 1 else partial(tokenize, mark_breaks=bool(phrases)),
+        built_in=partial(rules.tokens, mark_breaks=bool(phrases)),
     )
 
     known = set(corpus.vocabulary)

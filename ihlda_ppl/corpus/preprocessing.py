@@ -9,7 +9,14 @@ import regex
 
 from ihlda_models.errors import InputError
 from ihlda_ppl.corpus.options import spelled
-from ihlda_ppl.corpus.tokenizing import DOTTED_I_LANGUAGES, first_standard_form, lower, stop_key
+from ihlda_ppl.corpus.tokenizing import (
+    DOTTED_I_LANGUAGES,
+    first_standard_form,
+    lower,
+    stop_key,
+    tokenize,
+    tokenize_as_first,
+)
 
 Tokenizer = Callable[[str], Iterable[str]]
 
@@ -72,6 +79,10 @@ class WordRules:
     stop_words: tuple[str, ...] = ()
     extra_stop_words: tuple[str, ...] = ()
     version: int = 1
+
+    def tokens(self, text: str, *, mark_breaks: bool = False) -> list[str]:
+        """The built-in tokenizer of these rules' version."""
+        return tokenize_as_first(text) if self.version == 1 else tokenize(text, mark_breaks=mark_breaks)
 
     def word(self, token: str) -> str | None:
         """The word that `token` counts as, or None if it is filtered out."""

@@ -37,6 +37,7 @@ _LEAST_DISTINCT_STOP_WORDS = 5
 _LEAST_LEAD_OVER_ENGLISH = 2
 # About 40% of English prose is on the list.
 _LEAST_ENGLISH_SHARE = 0.05
+_CLEARLY_ENGLISH_SHARE = 0.35
 _FEWEST_TOKENS_TO_JUDGE = 20
 
 _SAME_LIST = {"nb": "no", "nn": "no", "bs": "hr", "hbs": "hr"}
@@ -69,6 +70,8 @@ def find_language(token_counts: Mapping[str, int]) -> str | None:
         return [counts[w] for w in _keys(language) & counts.keys() if len(w) > 1 or not w.isascii()]
 
     english, total = sum(found("en")), counts.total()
+    if english >= _CLEARLY_ENGLISH_SHARE * total:
+        return "en"
     coverage = {language: found(language) for language in languages()}
     best = max(
         coverage, key=lambda name: sum(coverage[name]) * (len(coverage[name]) >= _LEAST_DISTINCT_STOP_WORDS)
