@@ -30,7 +30,7 @@ SETTINGS: dict[str, dict[str, list[Any]]] = {
 }
 SIMULATED = {"alpha": 3, "gamma": 3, "a": 10, "b": 0.3, "theta": 50, "discount": 0.2}
 VISIBLE_BRANCH = 0.05
-SHORT_RUN: dict[str, Any] = {"chains": 1, "warmup": 100, "draws": 1, "progress": False}
+TEN_SEEDS = range(FIRST_SEED, FIRST_SEED + 10)
 
 Row = dict[str, object]
 
@@ -65,20 +65,27 @@ def simulated(data: Path | None) -> Iterator[Row]:
     return ({"chosen less true": error, "corpora": errors[error]} for error in sorted(errors))
 
 
+def _short_fit(corpus: ih.Corpus, width: int | tuple[int, ...], seed: int) -> ih.Fit:
+    run: dict[str, Any] = {"chains": 1, "warmup": 100, "draws": 1, "stick_sampler": "slice"}
+    return ih.fit(corpus, width=width, seed=seed, progress=False, **run)
+
+
 def families(data: Path | None) -> Iterator[Row]:
-    for true in ((2, 2), (3, 3)):
+    for true in ((3, 3), (2, 2)):
         tally: Counter[str] = Counter()
-        for seed in range(FIRST_SEED, FIRST_SEED + 10):
+        for seed in TEN_SEEDS:
             corpus = planted_corpus(true, seed)
-            chosen, default, narrow = (
-                ih.fit(corpus, width=width, seed=seed, stick_sampler="slice", **SHORT_RUN)
-                for width in (choose_width(corpus).width, 6, (true[0] - 1, true[1] - 1))
-            )
+            chosen = _short_fit(corpus, choose_width(corpus).width, seed)
+            narrow = _short_fit(corpus, tuple(width - 1 for width in true), seed)
             tally["families at the chosen widths"] += has_the_families(chosen, true)
-            tally["at width 6"] += has_the_families(default, true)
             tally["a note at the chosen widths"] += bool(chosen.truncation_notes())
-            tally["at widths one too small"] += bool(narrow.truncation_notes())
+            tally["a note at widths one too small"] += bool(narrow.truncation_notes())
         yield {"10 corpora": true, **tally}
+
+
+def wide(data: Path | None) -> Iterator[Row]:
+    fits = (_short_fit(planted_corpus((2, 2), seed), 6, seed) for seed in TEN_SEEDS)
+    yield {"10 corpora": (2, 2), "families at width 6": sum(has_the_families(fit, (2, 2)) for fit in fits)}
 
 
 def real(data: Path | None) -> Iterator[Row]:
@@ -103,7 +110,7 @@ def timing(data: Path | None) -> Iterator[Row]:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (shapes, simulated, families, real, timing)}
+    parts = {part.__name__: part for part in (shapes, simulated, families, wide, real, timing)}
     parser = argparse.ArgumentParser("python -m benchmarks.widths", description=__doc__)
     parser.add_argument("names", nargs="+", choices=parts)
     parser.add_argument("--data", type=Path, help="the folder with the corpora, for `real`")

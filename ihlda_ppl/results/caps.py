@@ -19,10 +19,10 @@ LARGE_TOPIC = 0.05
 WORTH_A_NOTE = 0.1
 """Both are shares of all tokens. On real text nearly any small topic could be divided further."""
 FEWEST_DOCUMENTS, MOST_DOCUMENTS = 10, 1000
-TIMES_CHANCE = 2
-LEAF_MARGIN, INNER_MARGIN = 0.1, 0.25
-"""The first axis of a mixed topic's counts exceeds that of shuffled counts by this factor and this margin.
-An inner topic's is wider, since even the general words of real text vary with the subject."""
+MARGIN = 0.1
+LEAF_FACTOR, INNER_FACTOR = 2, 5
+"""The first axis of a mixed topic's counts exceeds that of shuffled counts by this margin and this factor.
+An inner topic's is greater, since even the general words of real text vary with the subject."""
 
 
 def truncation_notes(
@@ -37,9 +37,9 @@ def truncation_notes(
     n_children = topics["parent"].value_counts().reindex(topics.index, fill_value=0)
     is_full = n_children == topics["level"].map(spec.width_below)
     has_no_room = is_full & (topics["parent"].map(is_full).ne(False))  # the root has no siblings
-    margins = np.where(topics["level"] == spec.depth, LEAF_MARGIN, INNER_MARGIN)
+    factors = np.where(topics["level"] == spec.depth, LEAF_FACTOR, INNER_FACTOR)
     suspects = np.flatnonzero(has_no_room & (topics["share"] >= LARGE_TOPIC))
-    mixed = topics.iloc[[row for row in suspects if _is_mixed(corpus, token_topics == row, margins[row])]]
+    mixed = topics.iloc[[row for row in suspects if _is_mixed(corpus, token_topics == row, factors[row])]]
     if (share := mixed["share"].sum()) < WORTH_A_NOTE:
         return []
     return [
@@ -49,10 +49,10 @@ def truncation_notes(
     ]
 
 
-def _is_mixed(corpus: Corpus, is_own: np.ndarray, margin: float) -> bool:
+def _is_mixed(corpus: Corpus, is_own: np.ndarray, factor: float) -> bool:
     rng = np.random.default_rng(0)
     counts = trimmed(sampled(*select_tokens(corpus.words, corpus.offsets, is_own), MOST_DOCUMENTS, rng))
     if counts.shape[0] < FEWEST_DOCUMENTS:
         return False
     _, (strength,), chance = leading_axes(counts, 1, rng)
-    return bool(strength > max(TIMES_CHANCE * chance, chance + margin))
+    return bool(strength > max(factor * chance, chance + MARGIN))
