@@ -96,7 +96,8 @@ class WordRules:
             return word, stop_list
         if self.drop_numbers and word[:1].isdigit():
             return word, "numbers"
-        if word != (base := self.base_form(token)):
+        may_change = self.lemmas or "'" in token
+        if may_change and word != (base := self.base_form(token)):
             word, stop_list = base, self.stop_list_with(base)
         shortest = self.min_length if word.lower() != word.upper() else self.min_length_uncased
         return word, stop_list or ("min_length" if len(word) < shortest else None)

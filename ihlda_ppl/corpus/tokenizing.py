@@ -33,7 +33,7 @@ _LINK = regex.compile(
     )(?:[^\s<>"\u3000-\u9fff]*[^\s<>"\u3000-\u9fff.,;:!?)])?""",
     regex.VERBOSE,
 )
-_LINE_END_HYPHEN = regex.compile(r"[-‐](?<=\p{L}.)[ \t]*+\r?\n[ \t]*+(?=\p{Ll})")
+_LINE_END_HYPHEN = re.compile(r"-(?<=[^\W\d]-)[ \t]*+\r?\n[ \t]*+(\w)")
 _SOFT_HYPHEN = re.compile(r"\xad(?:[ \t]*+\r?\n[ \t]*+)?")
 _APOSTROPHE = re.compile(r"[’´‘`ʼ′](?:(?<=’)|(?<=\w.)(?=\w))")
 # Footnote marks and the like, which NFKC would turn into digits and letters.
@@ -58,8 +58,11 @@ def tokenize(text: str, *, mark_breaks: bool = False) -> list[str]:
 
     With `mark_breaks`, an empty token stands for the punctuation that a phrase cannot span.
     """
-    text = _MARKUP.sub(" ", _ENTITY.sub(lambda entity: html.unescape(f"&{entity[1]}"), text))
-    text = standard_form(_LINE_END_HYPHEN.sub("", _without_links(text)))
+    text = _ENTITY.sub(lambda entity: html.unescape(f"&{entity[1]}"), text)
+    if "<" in text or "\x1b" in text:
+        text = _MARKUP.sub(" ", text)
+    text = _without_links(text).replace("\N{HYPHEN}", "-")
+    text = standard_form(_LINE_END_HYPHEN.sub(lambda end: end[1] if end[1].islower() else end[0], text))
     return (_TOKEN_OR_BREAK if mark_breaks else _TOKEN if _NOT_PLAIN.search(text) else _PLAIN_TOKEN).findall(
         text
     )

@@ -17,6 +17,8 @@ _ID_NAMES = (*roles.ID_NAMES, "document", "doc", roles.ROW_NAMES)
 
 
 def read_count_table(frame: pd.DataFrame, name: str, reading: Reading) -> Iterator[Document]:
+    if frame.empty:
+        raise InputError(f"{name} has no documents")
     table, columns, options = roles.Table(name, (), ()), list(frame.columns), reading.options
     numbers = frame.apply(pd.to_numeric, errors="coerce")
     texts = list(frame.columns[numbers.count() < frame.count() / 2])
@@ -47,6 +49,8 @@ def read_count_table(frame: pd.DataFrame, name: str, reading: Reading) -> Iterat
     )
     values = plain_columns(frame)
     names, kinds = values.pop(ids or "", frame.index), values.pop(labels or "", [None] * len(frame))
+    if roles.column_key(names[-1]) in ("total", "totals", "sum"):
+        raise InputError(f"the last row of {name}, {names[-1]!r}, seems to add up the others; delete it")
     for row, document in enumerate(read_matrix(matrix, reading, tuple(words))):
         metadata = {column: cells[row] for column, cells in values.items()}
         yield Document(document.content, as_name(names[row]), as_name(kinds[row]), metadata)

@@ -208,6 +208,8 @@ def test_a_frame_of_counts(refused):
         assert (tokens(corpus), corpus.ids) == (COUNTED, ("a", "b"))
     assert read_corpus(frame.assign(id=["x", "y"], label="z"), format="counts").labels == ("z", "z")
     refused("whole numbers", frame / 2, format="counts")
+    refused("add up the others", pd.concat([frame, frame.sum().to_frame("Total").T]), format="counts")
+    refused("no documents", frame[:0], format="counts")
 
 
 @pytest.mark.parametrize(
