@@ -38,7 +38,7 @@ class Design:
 
     def mean_row(self, values: dict[str, Any]) -> np.ndarray:
         """The mean of the matrix's rows, had every document these values."""
-        others = self.data.assign(**values).value_counts(normalize=True, sort=False)
+        others = self.data.assign(**values).groupby(list(self.data), observed=True).size() / len(self.data)
         data = others.index.to_frame(index=False).astype(self.data.dtypes)
         with _evaluating():
             return others.to_numpy() @ self.spec.get_model_matrix(

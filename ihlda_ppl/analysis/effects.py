@@ -121,7 +121,8 @@ class Estimates:
         if not kept.any():
             raise InputError(f"no {by!r} has both {reference!r} and another {column!r}; leave out by")
         differences = rows[kept] - rows[partners[kept].astype(int)]
-        return self._estimate(differences, cells[kept].assign(reference=[reference] * kept.sum()))
+        labels = cells[kept].rename(columns={"reference": "reference_"}).assign(reference=reference)
+        return self._estimate(differences, labels)
 
     def _cells(self, column: str, by: str | None) -> pd.DataFrame:
         """Values that documents have. Each group of `by` gets its own, so no curve runs past its data."""
