@@ -16,7 +16,7 @@ import ihlda_ppl as ih
 from benchmarks import markdown
 
 THEMES, WORDS_A_THEME, DOCUMENTS_A_SOURCE = 4, 40, 10
-PLANTED = 0.15
+PLANTED = 0.25
 """The share that moves to theme 0 in a treated source's documents."""
 
 
@@ -108,7 +108,16 @@ def main() -> None:
     planted = []
     for length in (15, 50, 200):
         corpus, truth = simulate(100, length, seed=length)
-        fit = ih.fit(corpus, depth=2, width=THEMES, stick_sampler="slice", moves=False, progress=False)
+        fit = ih.fit(
+            corpus,
+            depth=2,
+            width=THEMES,
+            warmup=150,
+            draws=150,
+            stick_sampler="slice",
+            moves=False,
+            progress=False,
+        )
         effect = planted_effect(fit, truth)
         planted.append({"words a document": length, **effect, "kept": effect["mean"] / effect["true"]})
         if length == 50:

@@ -63,7 +63,8 @@ class Estimates:
                 "to another column, or to None (--cluster none)"
             )
 
-        pooled = fit.pooled()
+        self.pooled = pooled = fit.pooled()
+        self.level, self.min_tokens = level, min_tokens
         members, kinds = merged_topics(pooled.topics, level, min_tokens)
         posterior = pooled.draws["posterior"]
         found = posterior["found"].to_numpy().astype(bool)[..., fit.topics.index.get_indexer(kinds.index)]

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import textwrap
 from collections.abc import Sequence
+from functools import cached_property
 from html import escape
 from typing import TYPE_CHECKING, Any
 
@@ -31,8 +32,10 @@ _WORDS = 4
 class Effects(Estimates):
     """What `Fit.effects` finds. Its tables hold shares, which are printed and plotted as percents."""
 
-    words: pd.DataFrame
-    """The distinctive words of each topic."""
+    @cached_property
+    def words(self) -> pd.DataFrame:
+        """The distinctive words of each topic."""
+        return top_words(cut_if_asked(self.pooled, self.level, self.min_tokens), _WORDS, "distinctive")
 
     def plot(
         self,
@@ -186,6 +189,4 @@ def effects(
     >>> fit.effects("label", level=2).table.loc[:1, ["topic", "term"]].values.tolist()
     [['root', 'Intercept'], ['root', 'label[T.sport]']]
     """
-    result = Effects(fit, formula, level, min_tokens, interval, cluster, only_found)
-    result.words = top_words(cut_if_asked(fit.pooled(), level, min_tokens), _WORDS, "distinctive")
-    return result
+    return Effects(fit, formula, level, min_tokens, interval, cluster, only_found)
