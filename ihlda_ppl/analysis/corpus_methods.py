@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from ihlda_ppl._util.text import counted, listed
+from ihlda_ppl.corpus import Corpus
 from ihlda_ppl.results.result import Result
 
 
@@ -23,7 +24,7 @@ def corpus_sentences(fit: Result) -> Iterator[str]:
     if selections := corpus.origin.get("selections"):
         rules = ["a list of our own" if query is None else f"the condition {query}" for query in selections]
         yield f"We selected them by {and_joined(rules)}, from a collection that we had prepared as a whole."
-    if steps := list(_steps(record, corpus.origin.get("options", {}))):
+    if steps := list(_steps(corpus)):
         yield f"We {and_joined(steps)}."
     if cuts := list(_cuts(record)):
         yield f"We kept the words that were {and_joined(cuts)}."
@@ -35,7 +36,8 @@ def corpus_sentences(fit: Result) -> Iterator[str]:
         yield f"We held out {100 * fit.holdout:g}% of the tokens at random, and fitted {corpus.n_tokens:,}."
 
 
-def _steps(record: dict[str, Any], options: dict[str, Any]) -> Iterator[str]:
+def _steps(corpus: Corpus) -> Iterator[str]:
+    record, options = corpus.preprocessing, corpus.origin.get("options", {})
     if record.get("input") == "tokens":
         yield "took the words as they were already tokenised"
     if record.get("tokenizer"):
@@ -52,7 +54,7 @@ def _steps(record: dict[str, Any], options: dict[str, Any]) -> Iterator[str]:
         removed.append(f"a list of {counted(len(stop_words), 'stop word')} {whose}")
     if extra := record.get("extra_stop_words"):
         removed.append(f"the {'word' if len(extra) == 1 else 'words'} {listed(extra, 10)}")
-    if phrases := record.get("phrases"):
+    if phrases := set(map("_".join, record.get("phrases", ()))) & set(corpus.vocabulary):
         yield (
             f"joined {counted(len(phrases), 'two-word phrase')} (normalised pointwise mutual information "
             f"of at least {record['phrase_min_npmi']:g}, seen {record['phrase_min_count']} times or more)"

@@ -2,7 +2,6 @@
 
 import platform
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from importlib.metadata import version
 from typing import Any
 
@@ -16,7 +15,7 @@ from ihlda_ppl.diagnostics.diagnosis import diagnose
 from ihlda_ppl.diagnostics.mixing import least_ess
 from ihlda_ppl.results.pooled import RELIABLE
 from ihlda_ppl.results.result import Result
-from ihlda_ppl.saving.arguments import CUSTOM, describe
+from ihlda_ppl.saving.arguments import CUSTOM, describe, describe_prior
 
 CITATION = (
     "Eshima, S. and Mochihashi, D. (2023). Scale-Invariant Infinite Hierarchical Topic Model. "
@@ -79,8 +78,7 @@ def _model(fit: Result, arguments: dict[str, Any]) -> Iterator[str]:
         yield "The root's words were fixed at their frequencies in the corpus."
     if arguments["model"]:
         yield "The prior of the sticks was our own variant of the model."
-    defaults = replace(spec, priors={name: spec.prior(name) for name in spec.learned})
-    if priors := describe(replace(fit, spec=defaults))["priors"]:
+    if priors := {name: describe_prior(spec.prior(name)) for name in spec.learned} | arguments["priors"]:
         laws = [f"{name} ~ {_prior(prior)}" for name, prior in priors.items()]
         yield f"The priors were {and_joined(laws)}."
     if fixed := [f"{name} = {_by_level(value)}" for name, value in arguments["fixed"].items()]:
@@ -117,7 +115,7 @@ def _prior(prior: Any) -> str:
 def _sampler(fit: Result, arguments: dict[str, Any]) -> Iterator[str]:
     settings = fit.settings
     tokens = {"gibbs": "collapsed Gibbs sampling", "slice": "slice sampling"}[settings.token_sampler]
-    sticks = "the No-U-Turn sampler" if settings.stick_sampler == "nuts" else "slice sampling"
+    sticks = "the No-U-Turn sampler (NUTS)" if settings.stick_sampler == "nuts" else "slice sampling"
     moves = [move for move in arguments["moves"] if move not in HEURISTICS]
     names = and_joined(["one of our own" if move == CUSTOM else move.replace("_", " ") for move in moves])
     yield (
@@ -149,13 +147,14 @@ def _outcome(fit: Result) -> Iterator[str]:
         ("those of matched topics", diagnosis.topic_summary, diagnosis.topic_limits),
     ):
         if summary["r_hat"].notna().any():
+            worst = f"{summary['r_hat'].max():.3f}".replace("inf", "infinite")
             yield (
-                f"Among {what}, the largest R-hat was {summary['r_hat'].max():.3f} (criterion: below "
+                f"Among {what}, the largest R-hat was {worst} (criterion: below "
                 f"{limits.r_hat:g}) and the smallest effective sample size {least_ess(summary).min():,.0f} "
                 f"(above {limits.ess:g})."
             )
     if diagnosis.divergences is not None:
-        yield f"{counted(diagnosis.divergences, 'iteration')} after warm-up had a divergent transition."
+        yield f"NUTS diverged in {diagnosis.divergences or 'none'} of the iterations after warm-up."
     below, pooled = topics.iloc[1:], fit.pooled()
     yield (
         f"The tree has {counted(len(below), 'topic')} below the root, {(below['level'] == 2).sum():,} "
@@ -166,5 +165,6 @@ def _outcome(fit: Result) -> Iterator[str]:
         recur = below["support"] >= RELIABLE
         yield (
             f"The estimated chance that an independent fit finds a topic again is at least {RELIABLE} for "
-            f"{recur.sum():,} of them, {recur[below['level'] == 2].sum():,} at the top level."
+            f"{recur.sum() or 'none'} of the topics, and for {recur[below['level'] == 2].sum() or 'none'} "
+            "of those at the top level."
         )

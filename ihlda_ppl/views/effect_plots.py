@@ -48,6 +48,8 @@ def draw_effects(
     width = max(_PANEL_WIDTH * columns + 1.2 * (not is_trend), 5.5)
     if is_trend and by is None:
         captions = ["Dots are plain means of the documents in equal bins.", *captions]
+    if not is_trend and table["low"].isna().any():
+        captions = ["A hollow dot has no interval.", *captions]
     caption = textwrap.fill(" ".join([f"Formula: {printable(effects.formula)}.", *captions]), int(width * 16))
     panel_height = 2.3 if is_trend else 0.95 + 0.2 * n_rows
     users_text = [caption, *groups, *map(" ".join, titles.values()), *map(_label, table["value"].unique())]
@@ -112,7 +114,7 @@ def _draw_trend(panel: Axes, estimates: pd.DataFrame, colours: dict[str, str]) -
         panel.fill_between(rows["value"], rows["low"], rows["high"], color=colours[group], alpha=0.2, lw=0)
         panel.plot(rows["value"], rows["mean"], color=colours[group], marker="o" if len(rows) == 1 else None)
     panel.set_ylim(0, min(panel.get_ylim()[1], 1))
-    panel.yaxis.set_major_formatter(ticker.PercentFormatter(1))
+    panel.yaxis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
     if is_date(estimates["value"]):
         panel.xaxis.set_major_locator(locator := dates.AutoDateLocator(minticks=3, maxticks=6))
         panel.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator))
@@ -128,6 +130,7 @@ def _draw_contrasts(panel: Axes, estimates: pd.DataFrame, colours: dict[str, str
         chosen = (estimates["group"] == group).to_numpy()
         rows, heights = estimates[chosen], places[chosen] + 0.7 * ((number + 0.5) / len(colours) - 0.5)
         panel.hlines(heights, 100 * rows["low"], 100 * rows["high"], color=colour)
-        panel.plot(100 * rows["mean"], heights, "o", color=colour, ms=4)
+        fills = np.where(rows["low"].isna(), "white", colour)  # a dot with no whisker must not look exact
+        panel.scatter(100 * rows["mean"], heights, 16, fills, edgecolors=colour, zorder=3)
     panel.set_yticks(np.arange(len(values)), [_label(value) for value in values], parse_math=False)
     panel.set_ylim(len(values) - 0.4, -0.6)

@@ -87,7 +87,7 @@ class Effects(Estimates):
             captions.append(
                 "A topic's estimates use only the draws that have it."
                 if self.only_found
-                else "A draw that lacks a topic gives it a share of 0."
+                else "Where a draw lacks a topic, its own share counts as 0."
             )
         return [printable(caption) for caption in captions]
 
@@ -183,8 +183,8 @@ def effects(
         interval: The intervals' probability.
         cluster: The column whose groups are independent, such as the speaker. `"auto"` takes `source` if
             there is such a column, and `None` counts every document as independent.
-        only_found: Estimate each topic from the draws that have it. By default the others count, with a
-            share of 0, as they do in `pooled().doc_topic`.
+        only_found: Estimate each topic from the draws that have it. By default the others count, with an
+            own share of 0, as they do in `pooled().doc_topic`.
 
     >>> fit.effects("label", level=2).table.loc[:1, ["topic", "term"]].values.tolist()
     [['root', 'Intercept'], ['root', 'label[T.sport]']]

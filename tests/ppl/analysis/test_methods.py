@@ -29,8 +29,8 @@ def files(corpus, tmp_path, monkeypatch):
             {"split": 8, "phrases": True, "extra_stop_words": ["said", "year"], "min_df": 2, "max_df": 1.0},
             {
                 "width": (2, 3),
-                "fixed": {"alpha": 1 / 3, "theta": [100, 50, 10]},
-                "priors": {"gamma": dist.LogNormal(0.1, 2.0)},
+                "fixed": {"a": 1 / 3, "theta": [100, 50, 10]},
+                "priors": {"gamma": dist.LogNormal(0.1, 2.0), "nu": [dist.Beta(40, 60), dist.Beta(3, 7)]},
                 "holdout": 0.1,
                 "thin": 2,
                 "keep_assignments": True,

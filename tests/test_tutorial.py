@@ -1,0 +1,63 @@
+"""docs/tutorial.md, run as it is written, on a few of the speeches and with short chains."""
+
+import re
+import shlex
+import shutil
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from matplotlib import pyplot
+
+from ihlda_ppl.cli import main
+from ihlda_ppl.front import fitting
+
+TUTORIAL = (Path(__file__).parents[1] / "docs/tutorial.md").read_text(encoding="utf-8")
+SMALL = {"width": 2, "chains": 2, "warmup": 10, "draws": 6, "stick_sampler": "slice", "progress": False}
+
+
+def blocks(language):
+    return re.findall(rf"^```{language}\n(.*?)^```", TUTORIAL, re.MULTILINE | re.DOTALL)
+
+
+@pytest.fixture(autouse=True)
+def small(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    exec(blocks("python")[0], {})
+    table = pd.read_csv("speeches.csv").iloc[::8]
+    Path("speeches").rename("all")
+    Path("speeches").mkdir()
+    for name in table["fileid"]:
+        lines = Path("all", f"{name}.txt").read_text(encoding="utf-8").splitlines()
+        text = "\n\n".join(
+            lines[:10] + [line for line in lines if re.search("slavery|tariff|terrorism", line)]
+        )
+        Path("speeches", f"{name}.txt").write_text(text, encoding="utf-8")
+    shutil.rmtree("all")
+    table.to_csv("speeches.csv", index=False)
+    fit = fitting.fit
+    monkeypatch.setattr(fitting, "fit", lambda corpus, **options: fit(corpus, **options | SMALL))
+    yield
+    pyplot.close("all")
+
+
+def check_output(out):
+    assert re.search(r"party: Republican − Democratic +[+-]\S+ +\([+-]\S+ to [+-]\S+\)", out)
+    assert "ihlda fit speeches --metadata speeches.csv --split paragraphs --phrases" in out
+
+
+def test_in_python(capsys):
+    _, analysis, *further = blocks("python")
+    assert len([line for line in analysis.splitlines() if line]) <= 8
+    exec(analysis, names := {})
+    check_output(capsys.readouterr().out)
+    assert Path("branches.png").stat().st_size > 10_000
+    for block in further:
+        exec(block, names)
+
+
+def test_on_the_command_line(capsys):
+    commands = blocks("sh")[0].splitlines()
+    assert [main(shlex.split(command)[1:]) for command in commands] == [0, 0, 0]
+    check_output(capsys.readouterr().out)
+    assert Path("effects/by-year.png").stat().st_size > 10_000
