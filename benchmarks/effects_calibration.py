@@ -1,7 +1,7 @@
 """Whether the intervals of `Fit.effects` are calibrated, and how far a planted effect is shrunk.
 
 python -m benchmarks.effects_calibration                        # simulated sources of ten documents
-python -m benchmarks.effects_calibration --run RUN --cluster president   # the groups of a real run
+python -m benchmarks.effects_calibration --run RUN --cluster COLUMN      # the groups of a real run
 """
 
 import argparse

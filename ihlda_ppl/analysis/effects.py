@@ -11,6 +11,7 @@ from ihlda_models.errors import InputError
 from ihlda_ppl._util.text import counted, listed
 from ihlda_ppl.analysis.columns import columns_of, require_column
 from ihlda_ppl.analysis.design import make_design
+from ihlda_ppl.analysis.formulas import IN_CURVE
 from ihlda_ppl.analysis.intervals import half_width, posterior_variances
 from ihlda_ppl.analysis.regression import ClusteredRegression
 from ihlda_ppl.analysis.shares import merged_topics
@@ -21,6 +22,7 @@ MOST_POINTS = 60
 """Values at which a trend is computed."""
 MOST_CELLS = 2000
 FEW_DRAWS = 10
+FEW_DEGREES = 4
 
 
 class Estimates:
@@ -184,6 +186,11 @@ class Estimates:
         if len(lone := self.table["term"][self.table["low"].isna()].unique()):
             unit = self.cluster or "document"
             yield f"No interval for {listed(lone, 4)}: the estimate rests on a single {unit}."
+        terms = self.design.matrix.columns
+        freedom = self._regression.variance(self._regression.weights(np.eye(len(terms))), self._residuals)[1]
+        is_read = ~terms.str.contains(IN_CURVE) & (terms != "Intercept")
+        if len(thin := terms[is_read & (np.median(freedom, axis=1) < FEW_DEGREES)]):
+            yield f"Few clusters bear on {listed(thin, 4)}, so the intervals there may be too narrow."
 
 
 def _evenly_spread(values: pd.Series) -> np.ndarray:

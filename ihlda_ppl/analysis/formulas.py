@@ -13,6 +13,8 @@ from formulaic.utils.code import sanitize_variable_names
 from ihlda_models.errors import InputError
 
 SPLINES = ("bs", "cr", "cc", "poly")
+IN_CURVE = rf"\b(?:{'|'.join(SPLINES)})\("
+"""Matches the name of a term that is one of a curve's basis functions."""
 _STATEFUL = (*SPLINES, "center", "scale", "standardize")
 FUNCTIONS = (
     *_STATEFUL,

@@ -20,6 +20,7 @@ from ihlda_ppl.views.fonts import families_for
 from ihlda_ppl.views.outline import COLOURS, branch_colour
 
 MOST_TOPICS, MOST_CONTRASTS = 80, 60
+_FEW_VALUES = 10
 _PANEL_WIDTH, _BINS, _LONGEST_LABEL, _GREY = 3.2, 40, 36, "#555555"
 
 
@@ -110,7 +111,10 @@ def _draw_means(panel: Axes, values: pd.Series, shares: pd.Series) -> None:
 
 
 def _draw_trend(panel: Axes, estimates: pd.DataFrame, colours: dict[str, str]) -> None:
-    for group, rows in estimates.groupby("group", sort=False):
+    # A line across a long stretch with no document would be straight, and not the formula's curve.
+    values = estimates["value"]
+    is_gap = (values.diff() > (values.max() - values.min()) / 5) & (values.nunique() > _FEW_VALUES)
+    for (group, _), rows in estimates.groupby(["group", is_gap.cumsum()], sort=False):
         panel.fill_between(rows["value"], rows["low"], rows["high"], color=colours[group], alpha=0.2, lw=0)
         panel.plot(rows["value"], rows["mean"], color=colours[group], marker="o" if len(rows) == 1 else None)
     panel.set_ylim(0, min(panel.get_ylim()[1], 1))

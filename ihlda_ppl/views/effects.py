@@ -14,7 +14,7 @@ import pandas as pd
 from ihlda_models.errors import InputError
 from ihlda_ppl._util.text import listed, printable, word_separator
 from ihlda_ppl.analysis.effects import AUTO, Estimates
-from ihlda_ppl.analysis.formulas import SPLINES
+from ihlda_ppl.analysis.formulas import IN_CURVE
 from ihlda_ppl.analysis.labelled import LONGEST_NAME
 from ihlda_ppl.analysis.shares import kinds_in_words
 from ihlda_ppl.results.merging import cut_if_asked
@@ -94,7 +94,7 @@ class Effects(Estimates):
     def _reading(self) -> tuple[str, dict[str, pd.DataFrame], list[str]]:
         """A title, each topic's terms that can be read one by one, and the captions."""
         terms = self.table["term"]
-        is_curve = terms.str.contains(rf"\b(?:{'|'.join(SPLINES)})\(")
+        is_curve = terms.str.contains(IN_CURVE)
         shown = self.table[~is_curve & (terms != "Intercept")]
         if shown.empty:
             shown, is_curve = self.table, is_curve & False

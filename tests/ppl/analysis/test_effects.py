@@ -81,6 +81,14 @@ def test_pieces_are_clustered_by_source_unless_that_is_turned_off(fit):
     assert "Pieces of one source count as independent" in " ".join(independent.notes)
 
 
+def test_estimates_that_rest_on_few_clusters_are_named(with_columns):
+    fit = with_columns(source=ROWS // 4, party=["Green"] * 4 + ["Liberal"] * 8 + ["Con"] * 36 + ["Tory"] * 32)
+    notes = " ".join(fit.effects("party", level=2).notes)
+    assert (
+        "No interval for 'party[T.Green]':" in notes and "Few clusters bear on 'party[T.Liberal]'," in notes
+    )
+
+
 def test_missing_values_are_left_out_and_counted(fit):
     effects = fit.effects("gaps + party")
     assert effects.missing == {"gaps": 8} and len(effects.shares) == 72

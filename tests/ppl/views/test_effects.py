@@ -41,6 +41,13 @@ def test_a_trend_is_drawn_with_its_band(fit):
     assert "topics must be among" in refusal(effects.plot, topics=["T1.1"])
 
 
+def test_a_curve_is_not_drawn_across_a_long_stretch_without_documents(fit):
+    metadata = fit.corpus.metadata.assign(year=[*range(1800, 1840), *range(1960, 2000)])
+    effects = replace(fit, corpus=replace(fit.corpus, metadata=metadata)).effects("bs(year, df=4)", level=2)
+    (panel,) = effects.plot(topics="T1", figure=Figure()).axes
+    assert max(np.ptp(line.get_xdata()) for line in panel.lines[1:]) < 40
+
+
 def test_contrasts_are_drawn_and_printed_with_users_text_as_text(fit):
     effects = fit.effects("party", level=2)
     figure = effects.plot(figure=Figure())
@@ -112,8 +119,8 @@ def test_a_document_is_shown_in_its_own_text_while_its_file_is_there(ihlda):
         text.split()
     )
     coloured = [part for parts in shown.paragraphs for part, row in parts if row is not None]
-    assert coloured == ["Army's", "script", "Social Security", "TAX", "red", "banks"]
-    assert "<script" not in shown.to_html() and shown.to_html().count("<span") == 6
+    assert coloured == ["Army's", "Social Security", "TAX", "red", "banks"]
+    assert "<script" not in shown.to_html() and shown.to_html().count("<span") == 5
     Console(file=(terminal := io.StringIO()), force_terminal=True, color_system="truecolor").print(shown)
     assert "38;2;" in terminal.getvalue() and "\x1b[2J" not in terminal.getvalue()
     assert ihlda("document", "run", "d3", "--out", "d3.html").status == 0
