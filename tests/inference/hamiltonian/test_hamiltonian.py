@@ -21,8 +21,10 @@ from ihlda_inference.readout.convert import draw_from_state
 from ihlda_inference.state.storage import apply_step
 from ihlda_inference.warmup.start import start_state
 from ihlda_models import Documents, ModelSpec, reference
+from seeds import each_seed
 
 FALSE_ALARM_RATE = 0.001
+"""Of each test that has no `seed`."""
 SMALL_THETA = {"theta": dist.Gamma(2.0, 1.0)}
 LEARNED = ModelSpec(2, 2, priors=SMALL_THETA)
 NU_FIXED = ModelSpec(3, 2, fixed={"nu": [0.2, 0.6]}, priors=SMALL_THETA)
@@ -37,8 +39,8 @@ BY_LEVEL = ModelSpec(
 )
 
 
-def geweke_failures(spec, replicates=300):
-    rows = geweke(step.hamiltonian_move, spec, replicates, steps=1, lengths=(12, 5, 3))
+def geweke_failures(spec, seed=0):
+    rows = geweke(step.hamiltonian_move, spec, 300, steps=1, seed=seed, lengths=(12, 5, 3))
     return failures(rows, FALSE_ALARM_RATE)
 
 
@@ -61,24 +63,26 @@ def test_the_move_alone_keeps_the_enumerated_posterior():
     assert np.mean(rates) > 0.5
 
 
-def test_tables_drawn_from_the_wrong_mass_are_caught(monkeypatch):
+@each_seed
+def test_tables_drawn_from_the_wrong_mass_are_caught(monkeypatch, seed):
     monkeypatch.setattr(collapse, "gamma_shapes", lambda words: np.full(len(words.theta), 0.5))
-    assert geweke_failures(LEARNED)
+    assert geweke_failures(LEARNED, seed)
 
 
-def test_a_prior_of_nu_taken_for_the_default_is_caught(monkeypatch):
+@each_seed
+def test_a_prior_of_nu_taken_for_the_default_is_caught(monkeypatch, seed):
     def faulty(state):
         mixture = mixture_of(state)
         return mixture._replace(first_shapes=np.ones_like(mixture.first_shapes))
 
     monkeypatch.setattr(step, "mixture_of", faulty)
-    assert geweke_failures(BY_LEVEL)
+    assert geweke_failures(BY_LEVEL, seed)
 
 
-def p_no_drift(monkeypatch):
+def p_no_drift(monkeypatch, seed=0):
     """Uncollapsed forward draws follow the target. So its slopes there have mean 0, and, as a trajectory is
     reversible, each change is as likely as its opposite."""
-    run_trajectories, changes, slopes, rng = step.run_trajectories, [], [], np.random.default_rng(0)
+    run_trajectories, changes, slopes, rng = step.run_trajectories, [], [], np.random.default_rng(seed)
 
     def slope(mixture, position, part):
         shift = np.zeros(len(position))
@@ -117,9 +121,10 @@ def test_uncollapsed_draws_follow_the_target(monkeypatch):
     ],
     ids=["no kinetic energy", "angles not drawn", "no Jacobian"],
 )
-def test_a_planted_fault_makes_them_drift(monkeypatch, module, name, faulty):
+@each_seed
+def test_a_planted_fault_makes_them_drift(monkeypatch, module, name, faulty, seed):
     monkeypatch.setattr(module, name, faulty)
-    assert p_no_drift(monkeypatch) < FALSE_ALARM_RATE
+    assert p_no_drift(monkeypatch, seed) < FALSE_ALARM_RATE
 
 
 @pytest.mark.parametrize("d, mass", [(0.02, 40.0), (0.5, 0.3), (0.95, 5.0)])
@@ -148,13 +153,13 @@ def test_angles_follow_their_density(d, log_ratio):
     assert p_value(log_ratio + 2) < FALSE_ALARM_RATE < p_value(log_ratio)
 
 
-def uncollapsed(spec, monkeypatch):
+def uncollapsed(spec, monkeypatch, seed):
     """The mixture and the position from which the move would set out."""
     seen, documents = [], ih.simulate(12, 30, 6, width=2, fixed={"theta": 50, "discount": 0.2}).documents
     monkeypatch.setattr(
         step, "run_trajectories", lambda mixture, position, _: seen.append((mixture, position))
     )
-    apply_step(start_state(spec, documents, "random", np.random.SeedSequence(0)), step.hamiltonian_move)
+    apply_step(start_state(spec, documents, "random", np.random.SeedSequence(seed)), step.hamiltonian_move)
     mixture, position = seen[-1]
     mixture.anchors[:] = as_point(mixture, position).discounts
     return mixture, position
@@ -169,8 +174,9 @@ def uncollapsed(spec, monkeypatch):
         ModelSpec(3, 2, priors={name: BY_LEVEL.priors[name] for name in ("nu", "theta")}),
     ],
 )
-def test_the_force_is_the_gradient_of_the_target(spec, monkeypatch):
-    mixture, position = uncollapsed(spec, monkeypatch)
+@each_seed
+def test_the_force_is_the_gradient_of_the_target(spec, monkeypatch, seed):
+    mixture, position = uncollapsed(spec, monkeypatch, seed)
     half_kick = np.zeros(len(position))
     leapfrog(mixture, position, half_kick, np.ones(len(position)), 0, new_workspace(mixture))
     values = [
@@ -180,9 +186,10 @@ def test_the_force_is_the_gradient_of_the_target(spec, monkeypatch):
     assert 2 * half_kick == pytest.approx(np.subtract(*np.transpose(values)) / 2e-5, abs=0.01)
 
 
-def test_a_trajectory_can_be_retraced(monkeypatch):
-    mixture, start = uncollapsed(ModelSpec(3, 2), monkeypatch)
-    position, momentum = start.copy(), np.random.default_rng(0).standard_normal(len(start))
+@each_seed
+def test_a_trajectory_can_be_retraced(monkeypatch, seed):
+    mixture, start = uncollapsed(ModelSpec(3, 2), monkeypatch, seed)
+    position, momentum = start.copy(), np.random.default_rng(seed).standard_normal(len(start))
     path = step.step_scales(mixture) / 5, 30, new_workspace(mixture)
     assert leapfrog(mixture, position, momentum, *path)
     assert np.abs(position - start).max() > 1
@@ -246,13 +253,15 @@ def test_naming_it_where_it_cannot_run_says_why(spec, documents, cause):
         ih.IhLDAKernel(spec, documents, moves=["hamiltonian"], stick_sampler="slice")
 
 
-def test_a_fit_records_it_holds_what_is_fixed_and_resumes_as_one_run(tmp_path):
+@each_seed
+def test_a_fit_records_it_holds_what_is_fixed_and_resumes_as_one_run(tmp_path, seed):
     words = ih.simulate(60, 50, 30, width=2, fixed={"theta": 10, "discount": 0.3}).corpus
     settings = {
         "width": 2,
         "fixed": {"a": 3, "theta": 10},
         "chains": 1,
         "warmup": 5,
+        "seed": seed,
         "stick_sampler": "slice",
     }
     whole = ih.fit(words, draws=8, progress=False, **settings)
@@ -264,9 +273,12 @@ def test_a_fit_records_it_holds_what_is_fixed_and_resumes_as_one_run(tmp_path):
     assert (latent.head["a"][0], *latent.levels["theta"][1:4]) == (3, 10, 10, 10)
 
 
-def test_nuts_survives_it():
+@each_seed
+def test_nuts_survives_it(seed):
     truth = {"alpha": 2, "gamma": 2, "a": 3, "b": 1, "discount": 0.3, "theta": 10}
-    words = ih.simulate(100, 50, 50, width=2, fixed=truth).corpus
-    statistics = ih.fit(words, width=2, chains=1, warmup=100, draws=150, progress=False).trace.sample_stats
+    words = ih.simulate(100, 50, 50, width=2, fixed=truth, seed=seed).corpus
+    statistics = ih.fit(
+        words, width=2, chains=1, warmup=100, draws=150, seed=seed, progress=False
+    ).trace.sample_stats
     assert "accept_hamiltonian" in statistics
     assert statistics["diverging"].mean() < 0.01

@@ -12,14 +12,15 @@ from ihlda_ppl.diagnostics.predictive import predictive_check
 from ihlda_ppl.diagnostics.replicates import Replicator
 from ihlda_ppl.results.result import documents_of
 from ihlda_ppl.sampling.chain import Chain
+from seeds import each_seed
 
 QUICK = {"width": 2, "warmup": 40, "moves": False, "draws": 1, "stick_sampler": "slice", "progress": False}
 TRUTH = {"alpha": 2, "gamma": 2, "a": 3, "b": 1, "discount": 0.3, "theta": 30}
 
 
-@pytest.fixture(scope="module")
-def simulated():
-    return ih.simulate(40, 30, 100, width=2, fixed=TRUTH, seed=0)
+@pytest.fixture
+def simulated(seed):
+    return ih.simulate(40, 30, 100, width=2, fixed=TRUTH, seed=seed)
 
 
 def at_the_truth(simulated):
@@ -47,9 +48,10 @@ def test_statistics_of_a_corpus_worked_by_hand():
 
 
 @pytest.mark.parametrize("root", ["learned", "unigram"])
-def test_a_replicate_s_first_word_follows_the_state_s_predictive(root):
+@each_seed
+def test_a_replicate_s_first_word_follows_the_state_s_predictive(root, seed):
     spec = ih.ModelSpec(width=2, root=root, fixed=TRUTH | {"theta": 1.0, "discount": 0.5})
-    state, n = ih.state_from_draw(spec, *ih.Simulator(spec, seed=0).joint([10] * 4, n_words=5)), 1000
+    state, n = ih.state_from_draw(spec, *ih.Simulator(spec, seed=0).joint([10] * 4, n_words=5)), 5000
     tree = OccupiedTree(state)
     expected = tree.fold_in(np.zeros(0, int), np.array([0, 0]), 2, 0)[0] @ tree.topic_word()
 
@@ -57,31 +59,39 @@ def test_a_replicate_s_first_word_follows_the_state_s_predictive(root):
         shares = np.bincount([replicator.words([1])[0] for _ in range(n)], minlength=5) / n
         return np.max(np.abs(shares - expected) / np.sqrt(expected * (1 - expected) / n))
 
-    replicator = Replicator(spec, state, np.random.default_rng(0))
-    assert largest_error(replicator) < 4
+    replicator = Replicator(spec, state, np.random.default_rng(seed))
+    assert largest_error(replicator) < 4  # a false alarm in 3,000 seeds, for the five words
     for here in replicator._franchise._restaurants.values():  # a planted fault: joiners move a table along
         here.joined[:] = [(table + 1) % len(here.words) for table in here.joined]
-    assert largest_error(replicator) > 4
+    assert largest_error(replicator) > 4  # about 7 is expected
 
 
-def test_a_corpus_from_the_model_passes(simulated):
-    check = predictive_check(at_the_truth(simulated))
-    assert check.misfits == []
+@each_seed
+def test_a_corpus_from_the_model_passes(simulated, seed):
+    """At the truth each statistic is outside the range of 100 replicates about twice in 101, so a misfit
+    among the six is no alarm. Three would be, and so would a gap of four standard deviations."""
+    check = predictive_check(at_the_truth(simulated), seed=seed)
+    assert ((check.table["observed"] - check.table["mean"]).abs() < 4 * check.replicates.std()).all()
+    assert len(check.misfits) <= 2
     assert check.replicates.shape == (100, 6) and (check.replicates.std() > 0).all()
 
 
-def test_repeated_words_and_documents_fail(simulated):
+@each_seed
+def test_repeated_words_and_documents_fail(simulated, seed):
     corpus = simulated.corpus
     halves = [[corpus.vocabulary[word] for word in words[:15]] for words in corpus.words.reshape(40, 30)]
-    bursty = predictive_check(ih.fit([half * 2 for half in halves], **QUICK), replicates=20)
+    bursty = predictive_check(
+        ih.fit([half * 2 for half in halves], seed=seed, **QUICK), replicates=20, seed=seed
+    )
     assert bursty.table["result"]["distinct_words"] == "too low"
     assert "The corpus's distinct_words" in str(bursty)
-    copied = predictive_check(ih.fit(halves * 2, **QUICK), replicates=20)
+    copied = predictive_check(ih.fit(halves * 2, seed=seed, **QUICK), replicates=20, seed=seed)
     assert copied.table.loc["nearest_document", ["result", "p_value"]].tolist() == ["too high", 0]
 
 
-def test_a_tree_that_is_too_small_misses_cooccurrence(small_corpus):
-    check = predictive_check(ih.fit(small_corpus, depth=1, **QUICK), replicates=20)
+@each_seed
+def test_a_tree_that_is_too_small_misses_cooccurrence(small_corpus, seed):
+    check = predictive_check(ih.fit(small_corpus, depth=1, seed=seed, **QUICK), replicates=20, seed=seed)
     assert {"cooccurrence", "burstiness", "similarity_spread"} <= set(check.misfits)
 
 
@@ -104,14 +114,15 @@ def test_one_token_leaves_statistics_undefined_not_failed():
 
 
 @pytest.mark.filterwarnings("ignore:Estimated shape parameter")
-def test_loo_takes_the_log_likelihood_and_prefers_the_better_model(small_corpus):
+@each_seed
+def test_loo_takes_the_log_likelihood_and_prefers_the_better_model(small_corpus, seed):
     documents = [
         [small_corpus.vocabulary[word] for word in row[:15]]
         for row in small_corpus.words.reshape(80, 40)[:20]
     ]
     scores = {}
     for depth in 1, 3:
-        fit = ih.fit(documents, depth=depth, log_likelihood=True, **QUICK | {"draws": 60})
+        fit = ih.fit(documents, depth=depth, log_likelihood=True, seed=seed, **QUICK | {"draws": 60})
         scores[depth] = arviz_stats.loo(fit.trace, pointwise=True)
     assert scores[3].n_data_points == 300
     gain = (scores[3].elpd_i - scores[1].elpd_i).to_numpy()
