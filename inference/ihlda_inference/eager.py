@@ -42,9 +42,16 @@ class ChainStates(NamedTuple):
     chains: list[ChainState]
     rng_key: Any
 
+    @property
+    def z(self) -> dict[str, Any]:
+        """`MCMC.print_summary` reads the variables' names from it."""
+        return self.chains[0].z
+
 
 def one_after_another(run_chain: Callable[..., Any]) -> Callable[..., Any]:
     """A `chain_method` for MCMC, which runs several chains of `IhLDAKernel` in turn.
+
+    It draws what "sequential" does, and leaves each chain's whole state in `mcmc.last_state.chains`.
 
     Args:
         run_chain: What MCMC passes to a chain method. Give MCMC this function itself, uncalled.

@@ -2,12 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import jax
 import numpy as np
 from numpyro.infer.mcmc import MCMCKernel
 
+from ihlda_inference.chain_state import ChainState as ChainState
+from ihlda_inference.chain_state import Shelf
 from ihlda_inference.hamiltonian.limits import is_worthwhile, obstacle
 from ihlda_inference.jit.stream import new_stream
 from ihlda_inference.moves import ALL_MOVES, HAMILTONIAN, MOVES, moves_due
@@ -18,7 +20,7 @@ from ihlda_inference.state.storage import DEFAULT_MAX_NODES, apply_step
 from ihlda_inference.steps import ACCEPTED, PROPOSED, MoveInfo, Step, counted_moves, statistics, with_rates
 from ihlda_inference.sticks.nuts.numpyro_internals import loops_run_in_python, mark_initialised
 from ihlda_inference.sticks.nuts.program import Model
-from ihlda_inference.sticks.nuts.step import NutsStep
+from ihlda_inference.sticks.nuts.step import NutsStep, base_tree_sites
 from ihlda_inference.sticks.nuts.tuning import CAUTIOUS_STEP_SIZE, TARGET_ACCEPTANCE, Tuning
 from ihlda_inference.sticks.slice import slice_sticks
 from ihlda_inference.tokens.gibbs import gibbs_step
@@ -34,7 +36,6 @@ from ihlda_inference.warmup.heuristics import (
     settling_iterations,
 )
 from ihlda_inference.warmup.start import STARTS, start_state
-from ihlda_models.collapsed import collapsed_model
 from ihlda_models.draw import Documents
 from ihlda_models.errors import InputError
 from ihlda_models.spec import ModelSpec, require_choice, require_count
@@ -42,22 +43,6 @@ from ihlda_models.spec import ModelSpec, require_choice, require_count
 TOKEN_SAMPLERS: dict[str, Step] = {"gibbs": gibbs_step, "slice": slice_sweep}
 STICK_SAMPLERS = ("auto", "nuts", "slice")
 LARGEST_NUTS_TREE = 25 * MODEST_TREE
-
-
-class ChainState(NamedTuple):
-    z: dict[str, np.ndarray]
-    """The posterior variables of this draw."""
-    latent: State
-    iteration: int
-    warmup: int
-    """How many iterations, from the first, are warm-up."""
-    tuning: Tuning
-    extra: dict[str, np.ndarray]
-    """Values of the sites that a variant `model` adds."""
-    stats: dict[str, float]
-    diverging: bool = False
-    rng_key: Any = None
-    """Used by `numpyro.infer.MCMC` only."""
 
 
 class IhLDAKernel(MCMCKernel):
@@ -107,7 +92,8 @@ class IhLDAKernel(MCMCKernel):
             raise InputError(f"model must be a function like collapsed_model; got {model!r}")
         self.spec, self.documents, self.init_strategy = spec, documents, init
         self.max_nodes = require_count("max_nodes", max_nodes)
-        self.model = model or collapsed_model
+        self.model = None  # ArviZ would call it with MCMC's arguments, and this kernel takes none
+        self._shelf = Shelf()
         self.stick_sampler = _choose_stick_sampler(spec, stick_sampler, model)
         self.moves = _choose_moves(spec, documents, moves, model, init)
         largest_step = CAUTIOUS_STEP_SIZE if HAMILTONIAN in self.moves else 1.0
@@ -194,20 +180,32 @@ class IhLDAKernel(MCMCKernel):
         if init_params is not None:
             raise InputError("the kernel takes no init_params: choose its start with init=")
         rng_key, seed = _split(rng_key)
-        return self.first_state(seed, num_warmup)._replace(rng_key=rng_key)
+        chain = self.first_state(seed, num_warmup)
+        stats = dict.fromkeys(self.advance(chain).stats, 0.0)  # MCMC looks for `extra_fields` in this state
+        return self._for_mcmc(chain._replace(stats=stats), rng_key)
 
     def sample(self, state: ChainState, model_args: Any, model_kwargs: Any) -> ChainState:
         rng_key, seed = _split(state.rng_key)
-        return self.advance(
-            state._replace(latent=state.latent._replace(stream=new_stream(seed)), rng_key=rng_key)
-        )
+        chain = (state.shelf or self._shelf).whole(state)
+        chain = self.advance(chain._replace(latent=chain.latent._replace(stream=new_stream(seed))))
+        return self._for_mcmc(chain, rng_key)
+
+    def _for_mcmc(self, chain: ChainState, rng_key: Any) -> ChainState:
+        """The draw gains the programs' sample sites, for `Predictive`, and loses its empty arrays."""
+        z = chain.z | (base_tree_sites(self.spec, chain.latent) if is_modest(self.spec) else {})
+        z = {name: values for name, values in z.items() if np.size(values)}
+        return chain._replace(z=z, rng_key=rng_key, shelf=self._shelf)
 
 
 def _split(rng_key: Any) -> tuple[Any, np.random.SeedSequence]:
-    if isinstance(rng_key, jax.core.Tracer) or not loops_run_in_python():
+    if (
+        isinstance(rng_key, jax.core.Tracer)
+        or not loops_run_in_python()
+        or jax.random.key_data(rng_key).ndim > 1
+    ):
         raise InputError(
-            "this kernel cannot be traced by JAX: run MCMC inside `with eager():`, "
-            "and give it chain_method=one_after_another for several chains"
+            "this kernel cannot be traced or vectorised by JAX: run MCMC inside "
+            "`with ih.eager():`, with chain_method='sequential' for several chains"
         )
     rng_key, used = jax.random.split(rng_key)
     return rng_key, np.random.SeedSequence(np.asarray(jax.random.key_data(used)).tolist())

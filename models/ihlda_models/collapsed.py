@@ -69,9 +69,9 @@ def collapsed_model(spec: ModelSpec, counts: Counts) -> None:
         >>> import ihlda_ppl as ih
         >>> spec = ih.ModelSpec(depth=2, width=2)
         >>> documents, draw = ih.Simulator(spec, seed=0).joint([3, 2], n_words=4)
-        >>> from numpyro import handlers
+        >>> from numpyro.infer.inspect import get_model_relations
         >>> counts = ih.counts_from_draw(spec, documents, draw)
-        >>> list(handlers.trace(handlers.seed(collapsed_model, 0)).get_trace(spec, counts))[-2:]
+        >>> get_model_relations(collapsed_model, (spec, counts))["observed"]
         ['assignments', 'seating']
 
     References:

@@ -38,10 +38,12 @@ def generative_model(
         atoms: How many sticks of each Pitman-Yor process are broken.
 
     Example:
-        >>> from numpyro import handlers
-        >>> trace = handlers.trace(handlers.seed(generative_model, 0))
-        >>> trace.get_trace(ModelSpec(depth=1), lengths=[3, 2], n_words=4)["w"]["value"].shape
-        (5,)
+        >>> import jax
+        >>> from numpyro.infer import Predictive
+        >>> def prior_predictive(key):
+        ...     return Predictive(generative_model, num_samples=10)(key, ModelSpec(), [3, 2], n_words=4)
+        >>> jax.eval_shape(prior_predictive, jax.random.key(0))["w"].shape
+        (10, 5)
 
     References:
         Equations (M1) to (M10) of `models/README.md`, after Eshima and Mochihashi (2023), "Scale-Invariant

@@ -14,6 +14,7 @@ import numpy as np
 from scipy.special import betaln
 
 from ihlda_models.draw import Documents, Draw
+from ihlda_models.hyperparameters import HYPERPARAMETERS, SETTABLE
 from ihlda_models.prior import LEAST_LOG_SHAPE
 from ihlda_models.spec import ModelSpec
 from ihlda_models.tree import Path
@@ -222,7 +223,8 @@ def impossibility(spec: ModelSpec, documents: Documents, draw: Draw) -> str | No
         for stick, whole in (nu, len(path) + 1 == spec.depth), (draw.psi_gumbel[path], position + 1 == width):
             if not (stick == -np.inf if whole else np.isfinite(stick)):
                 return "a stick is not finite, or not 1 where the tree is cut"
-    if not all(0 < value < np.inf for value in (draw.alpha, draw.gamma, draw.a, draw.b, *draw.theta)):
+    concentrations = [getattr(draw, name) for name in HYPERPARAMETERS if not SETTABLE[name].is_probability]
+    if not all(0 < value < np.inf for value in np.hstack(concentrations)):
         return "a concentration is not positive and finite"
     if not all(0 <= value < 1 for value in draw.discount):
         return "a discount is outside [0, 1)"

@@ -50,7 +50,10 @@ def _auxiliary_energy(mixture: Mixture, discounts: np.ndarray, momentum: np.ndar
 
 
 def run_trajectories(mixture: Mixture, position: np.ndarray, stream: Stream) -> int:
-    """Moves the position in place, and returns how many trajectories were accepted."""
+    """Moves the position in place, and returns how many trajectories were accepted.
+
+    `scales` is the δ of (H20). Its random factor, from ⅓ to 1, and the random length ignore the position.
+    """
     work, accepted = new_workspace(mixture), 0
     log_density = log_target(mixture, as_point(mixture, position))
     largest_step, mean_steps = min(1.9 * len(position) ** -0.25, 0.5), 5 + 1.8 * mixture.counts.sum() ** 0.5

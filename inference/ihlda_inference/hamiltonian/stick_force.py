@@ -23,7 +23,10 @@ from ihlda_inference.hamiltonian.workspace import Workspace
 def _break_in_documents(
     x: np.ndarray, force: np.ndarray, fractions: np.ndarray, slopes: np.ndarray, log_a: float, log_b: float
 ) -> tuple[float, float]:
-    """One stick's (H17). Fills the fractions and slopes, and returns the pulls on its two shapes."""
+    """One stick's (H17), with x for ξ and a and b for the shapes ρ₁ and ρ₂.
+
+    Fills the fractions and slopes, and returns the pulls on the two shapes.
+    """
     a, b, taken, left = math.exp(log_a), math.exp(log_b), fractions[0], fractions[1]
     both, tails_a, tails_b, centres = f32(a + b), ZERO, ZERO, ZERO
     for i in range(len(x)):

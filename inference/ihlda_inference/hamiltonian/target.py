@@ -106,10 +106,15 @@ def _log_stick_prior(mixture: Mixture, point: Point) -> float:
     log_betas = mixture.log_second_shapes + mixture.sticks.in_scale @ fractions  # log ρ₂
     base = np.sum(log_betas + np.exp(log_betas) * fractions[1::2] + mixture.first_shapes * fractions[::2])
 
-    shapes, size = log_shapes(mixture, point), np.abs(point.documents)
-    taken, left, total = shapes[::2], shapes[1::2], np.logaddexp(shapes[::2], shapes[1::2])
+    shapes, size = log_shapes(mixture, point), np.abs(point.documents)  # log ρ, and |ξ|
+    taken, left, total = (
+        shapes[::2],
+        shapes[1::2],
+        np.logaddexp(shapes[::2], shapes[1::2]),
+    )  # ρ₁, ρ₂, their sum
 
     def log_gamma(log_x: np.ndarray) -> np.ndarray:
+        """log Γ(x), as log Γ(x + 1) − log x, for an x that may underflow."""
         return gammaln(np.exp(log_x) + 1) - log_x
 
     constants = size.shape[1] * np.sum(log_gamma(total) - log_gamma(taken) - log_gamma(left))

@@ -34,7 +34,7 @@ class Curvatures(NamedTuple):
 
 def stick_variances(take: np.ndarray, leave: np.ndarray) -> np.ndarray:
     """(S18): of Beta(1 + take, leave) in the Gumbel coordinate; the prior's if no token passes."""
-    first, second = 1 + take, np.maximum(leave, 1e-3)
+    first, second = 1 + take, np.maximum(leave, 1e-3)  # ρ₁ and ρ₂
     variance = first / (second * np.log1p(first / second) ** 2 * (first + second))
     return np.where(leave > 0, np.minimum(variance, GUMBEL_VARIANCE), GUMBEL_VARIANCE)
 

@@ -19,7 +19,7 @@ from ihlda_inference.state.storage import copy_tree
 from ihlda_inference.steps import NutsInfo
 from ihlda_inference.sticks.fitted import NU_LEAVE, NU_TAKE, PSI_LEAVE, PSI_TAKE, fit_all_sticks
 from ihlda_inference.sticks.nuts.mass import hyperparameter_curvatures, stick_variances
-from ihlda_inference.sticks.nuts.program import Model, Problem, Program, Values
+from ihlda_inference.sticks.nuts.program import Model, Problem, Program, Values, stick_sites
 from ihlda_inference.sticks.nuts.tallies import collapsed_counts
 from ihlda_inference.sticks.nuts.tuning import TARGET_ACCEPTANCE, Tuning, adapt_step_size
 from ihlda_inference.sticks.nuts.variants import require_standard_likelihood
@@ -99,9 +99,7 @@ class NutsStep:
         """Reads a state whose tree is whole."""
         slots, documents, tables = slots_level_by_level(state), count_documents(state), count_tables(state)
         counts, padded = collapsed_counts(self.spec, state, slots, documents, tables, tuning.padded_bins)
-        values = get_hyperparameters(state) | extra
-        for name, (nodes, shape) in self.program.stick_sites.items():
-            values[name] = state.nodes[_field(name)][slots[nodes]].reshape(shape)
+        values = get_hyperparameters(state) | extra | _read_sticks(state, slots, self.program.stick_sites)
         centred, variances = self._geometry(state, slots, documents, tables, tuning)
         problem = Problem({name: values[name] for name in self.latent_sites}, centred, variances, counts)
         return problem, tuning._replace(padded_bins=padded)
@@ -140,6 +138,17 @@ class NutsStep:
             name: 1 / (self.prior_precisions[name] + curvatures[name]) for name in curvatures
         }  # (S19)
         return centred, variances
+
+
+def base_tree_sites(spec: ModelSpec, state: State) -> Values:
+    """The values of the programs' sites of free sticks, from a state whose tree is whole."""
+    return _read_sticks(state, slots_level_by_level(state), stick_sites(spec))
+
+
+def _read_sticks(state: State, slots: np.ndarray, sites: Values) -> Values:
+    return {
+        name: state.nodes[_field(name)][slots[nodes]].reshape(shape) for name, (nodes, shape) in sites.items()
+    }
 
 
 def _field(site: str) -> str:
