@@ -34,15 +34,17 @@ def fit_peer(
     sweeps: int,
     seconds: float,
     version: str = "0.13.0",
+    draws: int = 1,
 ) -> tuple[Topics, dict[str, float]]:
     """The final state, and the `sweeps` and CPU `seconds` that it took. The first limit reached ends the run.
 
-    `size` is the number of topics for "lda", and of levels for "ncrp".
+    `size` is the number of topics for "lda", and of levels for "ncrp". Further `draws` of LDA follow the run,
+    and are returned as one mixture of all their topics.
     """
     if shutil.which("uv") is None:
         raise InputError("the peers need uv: start the command with ./run, or pip install uv")
     settings = {"model": model, "size": size, "priors": priors, "seed": seed}
-    settings |= {"sweeps": sweeps, "seconds": seconds}
+    settings |= {"sweeps": sweeps, "seconds": seconds, "draws": draws}
     with tempfile.TemporaryDirectory() as folder:
         corpus, result = f"{folder}/corpus.npz", f"{folder}/result.npz"
         np.savez(corpus, words=train.words, offsets=train.offsets)

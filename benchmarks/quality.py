@@ -15,6 +15,7 @@ def default_fit(data: Path, seed: int) -> Result:
     scores, gb, diagnosis = fit.evaluate(heldout), peak_gb(), fit.diagnose()
     return {
         "perplexity": scores["perplexity"],
+        "pooled perplexity": scores["pooled_perplexity"],
         "NMI": scores["top_branch_nmi"],
         "seconds": seconds,
         "GB": gb,

@@ -16,6 +16,8 @@ from typing import Any
 import numpy as np
 import tomotopy
 
+SWEEPS_BETWEEN_DRAWS = 16  # as between the kept draws of a default fit of BBC
+
 
 def main(corpus_path: str, settings_json: str, result_path: str) -> None:
     corpus, settings = np.load(corpus_path), json.loads(settings_json)
@@ -36,14 +38,21 @@ def main(corpus_path: str, settings_json: str, result_path: str) -> None:
     seconds = time.process_time() - started
 
     topics = [topic for topic in range(sampler.k) if not nested or sampler.is_live_topic(topic)]
+    tokens, topic_word, weights = [], [], []
+    for draw in range(settings["draws"]):
+        if draw:
+            sampler.train(SWEEPS_BETWEEN_DRAWS, workers=1)
+        tokens += list(sampler.get_count_by_topics()[topics])
+        topic_word += [sampler.get_topic_word_dist(topic) for topic in topics]
+        weights.append([document.get_topic_dist() for document in sampler.docs])
     np.savez(
         result_path,
         sweeps=sweeps,
         seconds=seconds,
         words=[int(word) for word in sampler.used_vocabs],
-        tokens=sampler.get_count_by_topics()[topics],
-        topic_word=[sampler.get_topic_word_dist(topic) for topic in topics],
-        weights=[document.get_topic_dist() for document in sampler.docs],
+        tokens=tokens,
+        topic_word=topic_word,
+        weights=np.hstack(weights) / settings["draws"],
         **(_tree(sampler, topics) if nested else {}),
     )
 

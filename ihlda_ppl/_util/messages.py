@@ -1,9 +1,11 @@
 """Notes to the user on stderr."""
 
 import sys
+from contextlib import suppress
 
 from ihlda_ppl._util.text import printable
 
 
 def note(message: str) -> None:
-    print(printable(message), file=sys.stderr, flush=True)
+    with suppress(OSError):  # the terminal has been closed
+        print(printable(message), file=sys.stderr, flush=True)

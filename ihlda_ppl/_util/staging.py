@@ -7,6 +7,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from ihlda_models.errors import InputError
+from ihlda_ppl._util.run_files import is_part_of_a_run
 
 
 @contextmanager
@@ -16,6 +17,10 @@ def staged(folder: Path, names: Sequence[str], force: bool) -> Iterator[Path]:
         for path in (folder / name for name in names):
             if path.is_dir():
                 raise InputError(f"cannot write {str(path)!r}: it is a folder")
+            if is_part_of_a_run(path):
+                raise InputError(
+                    f"cannot write {str(path)!r}: it is part of a saved run; choose another place"
+                )
             if path.exists() and not force:
                 raise InputError(f"{str(path)!r} exists; choose another place, or set force (--force)")
         folder.mkdir(parents=True, exist_ok=True)

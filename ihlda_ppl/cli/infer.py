@@ -25,6 +25,9 @@ def infer(
     out: Annotated[Path | None, typer.Option(help="A CSV file to write. Default: stdout.")] = None,
     sweeps: Annotated[int, typer.Option(help="Gibbs sweeps over each document.")] = 50,
     seed: Annotated[int, typer.Option(help="Decides every draw.")] = 0,
+    pooled: Annotated[
+        bool, typer.Option("--pooled", help="Average over all chains, not the best alone.")
+    ] = False,
     vocabulary: Vocabulary = None,
     force: Force = False,
     as_json: AsJson = False,
@@ -36,7 +39,7 @@ def infer(
 
     fit = load(run)
     corpus = fit.corpus.align(documents, vocabulary=vocabulary, **asdict(reading))
-    table = fit.transform(corpus, sweeps=sweeps, seed=seed)
+    table = fit.transform(corpus, sweeps=sweeps, seed=seed, pooled=pooled)
     known, unknown = table.attrs["known"], table.attrs["unknown"]
     counted = table.assign(known_tokens=list(known.values()), unknown_tokens=list(unknown.values()))
     if out is not None:

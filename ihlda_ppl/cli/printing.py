@@ -16,7 +16,9 @@ from typing import TYPE_CHECKING
 import typer
 
 from ihlda_ppl._util.messages import note
-from ihlda_ppl.saving.layout import MANIFEST, run_path
+from ihlda_ppl._util.run_files import MANIFEST
+from ihlda_ppl.sampling.interrupts import HANG_UP
+from ihlda_ppl.saving.layout import run_path
 
 if TYPE_CHECKING:
     from ihlda_ppl.front.fit import Fit
@@ -24,7 +26,7 @@ if TYPE_CHECKING:
 
 @contextmanager
 def pointing_to_resume(out: Path | None, resuming: bool = False) -> Iterator[None]:
-    """Tells the user that a run which stops early is saved. A scheduler's SIGTERM counts as Ctrl-C."""
+    """Tells the user that a run which stops early is saved. SIGTERM and SIGHUP count as Ctrl-C."""
     from ihlda_ppl.front.running import RunStopped
 
     def manifest() -> bytes | None:
@@ -35,8 +37,9 @@ def pointing_to_resume(out: Path | None, resuming: bool = False) -> Iterator[Non
     advice = f"`ihlda resume {shlex.quote(str(out))}` goes on from the last checkpoint"
     with ExitStack() as stack:
         if threading.current_thread() is threading.main_thread():
-            previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
-            stack.callback(signal.signal, signal.SIGTERM, previous)
+            for number in (signal.SIGTERM, *HANG_UP):
+                if signal.getsignal(number) is not signal.SIG_IGN:  # as under nohup
+                    stack.callback(signal.signal, number, signal.signal(number, signal.default_int_handler))
         try:
             yield
         except RunStopped as stop:

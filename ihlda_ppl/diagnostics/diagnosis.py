@@ -94,12 +94,13 @@ def diagnose(
     tracks = track(fit, finals, min_similarity, min_share)
     summary, topic_summary = summarise(series), summarise(tracks.series)
     divergences = count_divergences(fit)
+    support = fit.pooled().topics[["support", "parent_support"]]
     return Diagnosis(
         *judge(Evidence(fit, series, summary, topic_summary, divergences, limits, topic_limits)),
         summary=summary,
         topic_summary=topic_summary,
         stability=stability_table(finals, fit.best_chain, tracks, topic_summary, min_similarity).join(
-            fit.support
+            support
         ),
         acceptance=acceptance_rates(fit.trace, len(fit.chains)),
         divergences=divergences,

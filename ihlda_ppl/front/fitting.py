@@ -22,6 +22,9 @@ from ihlda_ppl.sampling.settings import Settings
 from ihlda_ppl.saving.layout import CHECKPOINT_SECONDS
 from ihlda_ppl.saving.writer import RunWriter
 
+MOST_WORDS = 500_000
+"""Each topic has a probability for every word, in every table."""
+
 
 def fit(
     corpus: Any,
@@ -110,6 +113,11 @@ def fit(
         corpus, heldout = read_corpus(corpus() if callable(corpus) else corpus), None
         if corpus.n_tokens == 0:
             raise InputError("the corpus has no tokens")
+        if len(corpus.vocabulary) > MOST_WORDS:
+            raise InputError(
+                f"the corpus has {len(corpus.vocabulary):,} distinct words, and a fit takes {MOST_WORDS:,}: "
+                "keep the commonest with max_vocabulary (--max-vocabulary)"
+            )
         if progress:
             report_corpus(corpus)
         if holdout is not None:

@@ -11,6 +11,7 @@ import numpy as np
 from scipy import sparse
 
 from ihlda_inference.readout.compact import CompactTree
+from ihlda_ppl.results.ancestry import subtree_members
 
 LEAST_LIKENESS = 0.5
 MOST_OF_IT = 0.6
@@ -18,18 +19,6 @@ MOST_OF_IT = 0.6
 _BLOCK = 512
 _LEVEL_PENALTY = 1e-4
 """Settles the tie between a tiny topic and its parent, which may have the same documents and words."""
-
-
-def subtree_members(parents: np.ndarray) -> sparse.csr_array:
-    """[topic, ancestor] 1 for the topic itself and for each topic above it."""
-    topics = ancestors = np.arange(len(parents))
-    pairs = []
-    while len(topics):
-        pairs.append((topics, ancestors))
-        above = parents[ancestors]
-        topics, ancestors = topics[above >= 0], above[above >= 0]
-    rows, columns = np.concatenate(pairs, axis=1)
-    return sparse.csr_array((np.ones(len(rows)), (rows, columns)), (len(parents), len(parents)))
 
 
 class Profile:
@@ -40,8 +29,9 @@ class Profile:
         tokens = tree.tokens()
         # One more token than it has, so that a very short document is not taken at its word.
         scale = sparse.diags_array(1 / (tokens.sum(axis=1) + 1))
-        self.documents = (scale @ tokens @ subtree_members(self.parents)).T.tocsr()
-        """[topic, document] The subtree's share of the document."""
+        self.members, self.own_documents = subtree_members(self.parents), (scale @ tokens).T.tocsr()
+        self.documents = (self.members.T @ self.own_documents).tocsr()
+        """[topic, document] The subtree's share of the document, as the former is the topic's own."""
         self._means = self.documents.mean(axis=1)
         self._spreads = np.sqrt(np.maximum(self.documents.power(2).mean(axis=1) - self._means**2, 0))
 
@@ -72,6 +62,11 @@ class Alignment(NamedTuple):
     """[topic of the draw] The listed topic that gets its mass."""
     matched: np.ndarray
     """[topic of the draw] Whether that is its match, and not an ancestor."""
+
+    def merging(self, n_listed: int) -> sparse.csr_array:
+        """[topic of the draw, listed topic] 1 where its mass goes."""
+        n = len(self.destinations)
+        return sparse.csr_array((np.ones(n), self.destinations, np.arange(n + 1)), (n, n_listed))
 
 
 def align(listed: Profile, draw: Profile) -> Alignment:

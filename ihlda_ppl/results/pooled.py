@@ -8,15 +8,15 @@ from numbers import Real
 import numpy as np
 import pandas as pd
 import xarray as xr
-from scipy import sparse
 
 from ihlda_models.errors import InputError
 from ihlda_models.spec import require_choice
 from ihlda_ppl._util.text import counted, percent
-from ihlda_ppl.results.alignment import Profile, align, subtree_members
+from ihlda_ppl.results.alignment import Profile, align
 from ihlda_ppl.results.kept_draws import KeptDraws
 from ihlda_ppl.results.names import with_names
 from ihlda_ppl.results.support import RELIABLE as RELIABLE
+from ihlda_ppl.results.support import Trial, estimate_support
 
 INTERVAL = 0.9
 FEW_DRAWS = 20
@@ -32,15 +32,16 @@ class Pooled:
     ancestor, so no mass is lost. `Fit.pooled` makes this, and each table is computed when first read.
     """
 
-    def __init__(
-        self, listed: pd.DataFrame, profile: Profile, kept: KeptDraws, support: pd.DataFrame
-    ) -> None:
-        self._listed, self._kept, self._support = listed, kept, support
-        self._alignments = [align(profile, Profile(tree)) for tree in kept.trees]
-        self.names: Mapping[str, str] = {}
-        self._members = subtree_members(profile.parents)
+    def __init__(self, listed: pd.DataFrame, profile: Profile, chain: int, kept: KeptDraws) -> None:
+        self._listed, self._members, self._kept = listed, profile.members, kept
         self.n_chains, self.n_draws = kept.n_chains, len(kept.numbers)
         """The chains, and the draws of each that are pooled."""
+        self.names: Mapping[str, str] = {}
+        self._alignments, trials = [], [Trial(profile) for _ in range(self.n_chains)]
+        for number, draw in enumerate(map(Profile, kept.trees)):
+            self._alignments.append(alignment := align(profile, draw))
+            trials[number // self.n_draws].add(draw, alignment)
+        self._support = estimate_support(trials, chain)
 
     def _sums(self, name: str) -> np.ndarray:
         """[draw, topic] A field of the draws' topics, added up where their mass goes."""
@@ -94,9 +95,7 @@ class Pooled:
 
     def merged(self, draw: int, doc_topic: np.ndarray) -> np.ndarray:
         """[document, listed topic] from [document, topic of that draw]. Draws count on through the chains."""
-        destinations = self._alignments[draw].destinations
-        rows, shape = np.arange(len(destinations) + 1), (len(destinations), len(self._listed))
-        return doc_topic @ sparse.csr_array((np.ones(len(destinations)), destinations, rows), shape)
+        return doc_topic @ self._alignments[draw].merging(len(self._listed))
 
     def _words(self, draw: int) -> tuple[np.ndarray, np.ndarray]:
         """The listed topics that the draw has, and their words in it."""

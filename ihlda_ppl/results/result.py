@@ -26,7 +26,6 @@ from ihlda_ppl.results.caps import truncation_notes
 from ihlda_ppl.results.kept_draws import KeptDraws
 from ihlda_ppl.results.names import followed, renamed, with_names
 from ihlda_ppl.results.pooled import Pooled
-from ihlda_ppl.results.support import estimate_support
 from ihlda_ppl.results.tables import Tables, make_tables, topics_table
 from ihlda_ppl.results.trace import make_trace
 from ihlda_ppl.sampling import history
@@ -199,14 +198,8 @@ class Result:
         return KeptDraws(self.corpus, self.chains, finals, self.n_draws)
 
     @cached_property
-    def support(self) -> pd.DataFrame:
-        """For each topic, the chance that a fit with another seed finds it, and under the same parent."""
-        others = [Profile(self._tree(c).compact) for c in range(len(self.chains)) if c != self.best_chain]
-        return pd.DataFrame(estimate_support(self._profile, others), self._topics.index)
-
-    @cached_property
     def _pooled(self) -> Pooled:
-        return Pooled(self._topics, self._profile, self.kept_draws, self.support)
+        return Pooled(self._topics, self._profile, self.best_chain, self.kept_draws)
 
     def pooled(self) -> Pooled:
         """Posterior means, intervals and support for the topics of `topics`, from all chains.

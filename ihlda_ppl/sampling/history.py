@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ihlda_inference.kernel import ChainState
+from ihlda_inference.readout.compact import TOPIC
 from ihlda_inference.readout.convert import paths_of_slots
 from ihlda_inference.readout.estimates import OccupiedTree
 from ihlda_inference.readout.sketch import MOST_SKETCHED_TOPICS, SKETCH_LENGTH, TOPIC_VALUES, sketch_topics
@@ -17,6 +18,9 @@ from ihlda_models.spec import ModelSpec
 from ihlda_models.tree import topic_id
 from ihlda_ppl.sampling import kept
 from ihlda_ppl.sampling.settings import Settings
+
+BYTES_A_KEPT_TOKEN = 2
+"""About what the sparse counts of a kept draw take. They take less on long documents."""
 
 History = dict[str, np.ndarray]
 """Arrays that grow along their first axis, named `group/variable`. Each has a row for every draw, except
@@ -111,7 +115,9 @@ def require_affordable(spec: ModelSpec, settings: Settings, n_tokens: int) -> No
     numbers = 40 + 4 * traced_levels(spec) + (3 * spec.tree.size if is_modest(spec) else 0)
     a_draw = 8 * numbers + topics * (2 * SKETCH_LENGTH + 8 * len(TOPIC_VALUES) + 16)
     a_draw += 4 * n_tokens * (settings.keep_assignments + settings.log_likelihood)
-    gigabytes = settings.chains * settings.draws * a_draw / 1e9
+    n_kept = settings.draws // kept.spacing(settings.draws, n_tokens)
+    a_kept_draw = topics * TOPIC.itemsize + BYTES_A_KEPT_TOKEN * n_tokens
+    gigabytes = settings.chains * (settings.draws * a_draw + n_kept * a_kept_draw) / 1e9
     if gigabytes > settings.max_trace_gb:
         raise InputError(
             f"the draws would take {gigabytes:,.3g} GB: keep fewer (see thin), or raise max_trace_gb "

@@ -9,11 +9,15 @@ import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
+HANG_UP = (signal.SIGHUP,) if hasattr(signal, "SIGHUP") else ()
+
 
 class Interrupts:
     count = 0
 
-    def receive(self, *_: object) -> None:
+    def receive(self, number: int, _: object) -> None:
+        if self.count and number in HANG_UP:  # a closing terminal sends it more than once
+            return
         self.count += 1
         if self.insisted:
             raise KeyboardInterrupt
@@ -30,7 +34,7 @@ def deferred_interrupts() -> Iterator[Interrupts]:
     interrupts = Interrupts()
     with ExitStack() as stack:
         if threading.current_thread() is threading.main_thread():
-            for number in (signal.SIGINT, signal.SIGTERM):
+            for number in (signal.SIGINT, signal.SIGTERM, *HANG_UP):
                 if signal.getsignal(number) is signal.default_int_handler:
                     stack.callback(signal.signal, number, signal.signal(number, interrupts.receive))
         yield interrupts

@@ -1,5 +1,6 @@
 """Opening a saved run. Only JSON and plain arrays are read, so no file can run code."""
 
+import errno
 import json
 from os import PathLike
 from pathlib import Path
@@ -8,14 +9,13 @@ from typing import Any
 import numpy as np
 
 from ihlda_models.errors import InputError
+from ihlda_ppl._util.run_files import CHECKPOINT_NAME, MANIFEST
 from ihlda_ppl.corpus import Corpus
 from ihlda_ppl.results.result import AnyResult, documents_of
 from ihlda_ppl.saving.arguments import interpret
 from ihlda_ppl.saving.chains import unpack_chain
 from ihlda_ppl.saving.layout import (
-    CHECKPOINT_NAME,
     FORMAT_VERSION,
-    MANIFEST,
     file_checksum,
     manifest_checksum,
     require_run,
@@ -37,16 +37,25 @@ def read_run(folder: str | PathLike[str], kind: type[AnyResult]) -> AnyResult:
                 f"the run in {folder} has format version {newer}, "
                 f"and this ihlda-ppl reads up to {FORMAT_VERSION}: upgrade it"
             ) from None
-        except PermissionError as error:
-            raise InputError(f"cannot read {error.filename}: {error.strerror}") from error
-        except MemoryError:
-            raise
         except Exception as error:  # NumPy, zipfile and json have a dozen ways to report a bad byte
+            if fault := _fault_of_the_machine(error):
+                raise InputError(f"cannot open the run in {folder}: {fault}") from error
             if (folder / MANIFEST).read_bytes() == text:  # or a running fit has just replaced its checkpoint
                 reason = (
                     f"{error} is missing" if isinstance(error, KeyError) else " ".join(str(error).split())
                 )
                 raise InputError(f"the run in {folder} is damaged: {reason}") from error
+
+
+def _fault_of_the_machine(error: BaseException | None) -> str | None:
+    """The cause, if it does not lie in the files."""
+    if isinstance(error, MemoryError):
+        return "there is not enough memory"
+    if isinstance(error, ImportError):
+        return f"a library is missing or broken ({' '.join(str(error).split())})"
+    if isinstance(error, OSError) and error.errno not in (None, errno.ENOENT, errno.EINVAL):
+        return f"{error.strerror} ({error.filename})" if error.filename else error.strerror
+    return None if error is None else _fault_of_the_machine(error.__cause__)
 
 
 def _parse(text: bytes) -> dict[str, Any]:

@@ -1,18 +1,15 @@
-"""The names in a run's folder, and the checksums that tie them together."""
+"""Finding a run's folder, and the checksums that tie its files together."""
 
 import hashlib
 import json
-import re
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 from ihlda_models.errors import InputError
+from ihlda_ppl._util.run_files import LOCK, MANIFEST, TRACE, has_checkpoint_files
 
 FORMAT_VERSION = 2
-MANIFEST, TRACE, LOCK = "run.json", "trace.nc", ".lock"
-CHECKPOINT_NAME = re.compile(r"(corpus|heldout|chain\d+|unfinished)-[0-9a-f]{12}(\.npz)?")
-"""Only files with such names are ever deleted."""
 CHECKPOINT_SECONDS = 60.0
 
 
@@ -30,6 +27,10 @@ def require_run(folder: str | PathLike[str]) -> Path:
         raise InputError(f"there is no run at {folder}")
     if folder.is_file():
         raise InputError(f"{folder} is a file; name the folder of a run")
+    if (folder / TRACE).exists() and has_checkpoint_files(folder):  # the trace is written after the manifest
+        raise InputError(
+            f"the run in {folder} has lost its {MANIFEST}, and cannot be opened: restore that file"
+        )
     hint = ", so the fit has not reached its first checkpoint" if (folder / LOCK).exists() else ""
     raise InputError(f"{folder} is not a saved run: it has no {MANIFEST}{hint}")
 

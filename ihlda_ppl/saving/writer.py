@@ -4,6 +4,7 @@ Data go into files with new names. Then `run.json`, which names them, is replace
 then are the files of the previous checkpoint deleted.
 """
 
+import errno
 import json
 import os
 import shutil
@@ -16,20 +17,21 @@ import numpy as np
 from filelock import FileLock, Timeout
 
 from ihlda_models.errors import InputError
+from ihlda_ppl._util.messages import note
+from ihlda_ppl._util.run_files import CHECKPOINT_NAME, LOCK, MANIFEST, TRACE, has_checkpoint_files
 from ihlda_ppl._util.version import __version__
 from ihlda_ppl.results.result import Result
 from ihlda_ppl.saving.arguments import describe
 from ihlda_ppl.saving.chains import pack_chain
 from ihlda_ppl.saving.layout import (
-    CHECKPOINT_NAME,
     FORMAT_VERSION,
-    LOCK,
-    MANIFEST,
-    TRACE,
     file_checksum,
     manifest_checksum,
     run_path,
 )
+
+MADE_FROM_A_RUN = ("report.html", "export")
+"""Where the commands put their results by default."""
 
 
 class RunWriter:
@@ -39,6 +41,7 @@ class RunWriter:
         if not isinstance(force, bool):
             raise InputError(f"force must be True or False; got {force!r}")
         self.folder, self.force = run_path(folder), force
+        self._said: set[str] = set()
         self._corpora: dict[str, str] = {}  # written once for all checkpoints
 
     def __enter__(self) -> "RunWriter":
@@ -79,17 +82,38 @@ class RunWriter:
                 raise
             manifest.replace(self.folder / MANIFEST)
             self._corpora = corpora
-            trace.replace(self.folder / TRACE)
+            self._replace_trace(trace)
             _flush(self.folder)
         except OSError as error:
             kept = "; its last checkpoint is intact" if (self.folder / MANIFEST).exists() else ""
             raise InputError(
                 f"cannot write the run in {self.folder}: {error.strerror or error}{kept}"
             ) from error
+        for name in MADE_FROM_A_RUN:
+            if (self.folder / name).exists():
+                self._say_once(
+                    f"{self.folder / name} describes the earlier run: write it again with --force."
+                )
         keep = {path.name for path in fresh} | set(corpora.values())
         _delete(
             [p for p in self.folder.iterdir() if CHECKPOINT_NAME.fullmatch(p.name) and p.name not in keep]
         )
+
+    def _replace_trace(self, trace: Path) -> None:
+        """Windows refuses while another program has the file open. The run is whole without it."""
+        try:
+            trace.replace(self.folder / TRACE)
+        except PermissionError:
+            trace.unlink()
+            self._say_once(
+                f"The run is saved, but {self.folder / TRACE} is in use and stays as it was: "
+                "close it, and `ihlda resume` writes it again."
+            )
+
+    def _say_once(self, message: str) -> None:
+        if message not in self._said:
+            self._said.add(message)
+            note(message)
 
     def _write_data(self, fit: Result, fresh: list[Path]) -> tuple[dict[str, str], Path, Path]:
         """Writes all under new names, which it adds to `fresh`. Returns the corpora, manifest and trace."""
@@ -133,7 +157,10 @@ def _require_room_for_a_run(folder: Path) -> None:
     if not folder.is_dir():
         raise InputError(f"{folder} is a file; a run needs a folder")
     if (folder / MANIFEST).exists():
-        return
+        # A damaged run may have lost either sign, and can still be replaced.
+        if has_checkpoint_files(folder) or b'"written_by": "ihlda-ppl' in (folder / MANIFEST).read_bytes():
+            return
+        raise InputError(f"{folder} holds another program's {MANIFEST}; name a new or empty folder")
     for path in folder.iterdir():
         if path.name not in (LOCK, ".DS_Store") and not CHECKPOINT_NAME.fullmatch(path.name):
             raise InputError(f"{folder} holds other files, such as {path.name}; name a new or empty folder")
@@ -146,6 +173,9 @@ def _flush(path: Path) -> None:
     descriptor = os.open(path, os.O_RDONLY if path.is_dir() else os.O_RDWR)
     try:
         os.fsync(descriptor)
+    except OSError as error:  # some network and virtual file systems cannot do it
+        if error.errno not in (errno.EINVAL, errno.ENOTSUP):
+            raise
     finally:
         os.close(descriptor)
 

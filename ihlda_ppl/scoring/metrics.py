@@ -15,6 +15,7 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 
 from ihlda_models.errors import InputError
+from ihlda_ppl.results.ancestry import subtree_members
 
 TOP_SIZES = (5, 10, 15)
 """The lengths u of the word lists that the poster's three scores compare."""
@@ -35,18 +36,7 @@ def parent_rows(parent: pd.Series) -> np.ndarray:
 
 def subtree_matrix(parents: ArrayLike) -> sparse.csr_array:
     """Topics × topics: entry (i, j) is 1 if topic j is i or lies below it."""
-    parents = _checked_parents(parents)
-    n_topics = len(parents)
-    below = above = np.arange(n_topics)
-    pairs: list[tuple[np.ndarray, np.ndarray]] = []
-    while len(below):
-        if len(pairs) == n_topics:
-            raise InputError("parents has a cycle: some topic is its own ancestor")
-        pairs.append((above, below))
-        goes_on = parents[above] >= 0
-        above, below = parents[above][goes_on], below[goes_on]
-    rows, columns = np.concatenate(pairs, axis=1)
-    return sparse.csr_array((np.ones(len(rows), np.int64), (rows, columns)), shape=(n_topics, n_topics))
+    return subtree_members(_checked_parents(parents)).T.tocsr()
 
 
 def token_cut(

@@ -28,7 +28,8 @@ FORMATS = ("csv", "json", "dot", "png", "pdf", "svg", "nc", "pooled")
 DEFAULT_FORMATS = ("csv", "json", "dot", "png", "pdf", "nc", "pooled")
 
 # A spreadsheet set for semicolons starts a new cell at each one, quoted or not.
-_FORMULA_START = re.compile(r"""(?:^|(?<=;))(?=[\s"]*[=+\-@＝＋－＠])""")
+_CELL_START, _FORMULA = r"(?:^|(?<=;))", r"""(?=[\s"]*[=+\-@＝＋－＠])"""
+_FORMULA_START = re.compile(_CELL_START + _FORMULA)
 _NUMBER = re.compile(r"[+-]?[0-9]+(\.[0-9]+)?")
 _MOST_PIXELS = 40e6
 
@@ -133,6 +134,11 @@ def spreadsheet_text(value: object) -> str:
     """
     text = printable(value)
     return text if _NUMBER.fullmatch(text) else _FORMULA_START.sub("'", text)
+
+
+def typed_text(cell: str) -> str:
+    """Undoes `spreadsheet_text`, for a table of ours that comes back."""
+    return re.sub(f"{_CELL_START}'{_FORMULA}", "", cell)
 
 
 def _frames(tables: Tree, fit: Result, words: int, documents: int) -> dict[str, pd.DataFrame]:

@@ -12,6 +12,7 @@ from ihlda_inference.readout.snapshot import take_snapshot
 IHLDA = str(Path(sys.executable).with_name("ihlda"))
 QUICK = {"chains": 2, "width": 2, "warmup": 8, "draws": 6, "stick_sampler": "slice", "progress": False}
 UNBOUNDED = {"depth": None, "width": None}
+VERSION_1 = Path(__file__).with_name("saving") / "run-version-1"
 
 
 def quick_fit(corpus, **changes):

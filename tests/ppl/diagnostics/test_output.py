@@ -16,7 +16,7 @@ def test_the_brief_is_short_and_has_the_worst_of_each_variable(small_fit):
     diagnosis = small_fit.diagnose()
     lines = diagnosis.brief().splitlines()
     assert len(lines) <= 24 and max(map(len, lines)) <= 100
-    assert diagnosis.verdict in lines[0]
+    assert lines[0].startswith("Rely:") and f"\nVerdict: {diagnosis.verdict} (" in diagnosis.brief()
     worst = diagnosis.summary.filter(like="theta", axis=0)["r_hat"].max()
     assert f"theta[*] {worst:.3f}" in " ".join(diagnosis.brief().split())
 

@@ -21,9 +21,7 @@ from ihlda_ppl.saving import folder as reader
 from ihlda_ppl.saving.arguments import SAVED_FAMILIES, describe, interpret
 from ihlda_ppl.saving.layout import file_checksum, manifest_checksum
 from ihlda_ppl.saving.writer import RunWriter
-from ppl.support import assert_same_draws, contents, quick_fit, refusal
-
-VERSION_1 = Path(__file__).with_name("run-version-1")
+from ppl.support import VERSION_1, assert_same_draws, contents, quick_fit, refusal
 
 words = st.sampled_from(["a", "b", "007", "=1+1", "日本", "<b>", "é"])
 documents = st.dictionaries(

@@ -30,9 +30,12 @@ def test_show(ihlda, small_fit):
 
 def test_show_one_topic(ihlda, small_fit):
     text = ihlda("show", "T1", "--documents", 1)
-    assert " ".join(small_fit.top_words(8).loc["T1"]) in text
-    assert f"\n{small_fit.top_documents().loc[('T1', 1), 'document']} [" in text
-    assert json.loads(ihlda("show", "T1", "--json"))["tokens"] == small_fit.topics.loc["T1", "tokens"]
+    assert " ".join(small_fit.top_words(8, pooled=True).loc["T1"]) in text
+    assert f"\n{small_fit.top_documents(pooled=True).loc[('T1', 1), 'document']} [" in text
+    assert "90% interval" in text and "90% interval" not in ihlda("show", "T1", "--chain", "best")
+    record = json.loads(ihlda("show", "T1", "--json"))
+    assert record["tokens"] == small_fit.topics.loc["T1", "tokens"]
+    assert record["pooled"]["subtree_low"] == small_fit.pooled().topics.loc["T1", "subtree_low"]
     assert "no topic 'T9'" in ihlda("show", "T9", status=2)
 
 

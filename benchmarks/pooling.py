@@ -1,0 +1,88 @@
+"""What pooling gains, and whether its intervals and its support can be believed."""
+
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.optimize import linear_sum_assignment
+
+import ihlda_ppl as ih
+from benchmarks.harness import BBC_WIDTH, Benchmark, bbc, peak_gb
+from benchmarks.peers import fit_peer
+from benchmarks.results import Result
+from ihlda_ppl.results.tables import Tree
+from ihlda_ppl.sampling import kept
+from ihlda_ppl.scoring import metrics
+
+DISTINCT = {"alpha": 4.0, "gamma": 3.0, "a": 5.0, "b": 0.7, "discount": 0.1}
+SHAPES: dict[str, dict[str, Any]] = {
+    "two levels": {"depth": 2, "width": 3, "fixed": DISTINCT | {"theta": (300, 10)}},
+    "three levels": {"depth": 3, "width": (3, 2), "fixed": DISTINCT | {"theta": (300, 20, 10)}},
+}
+QUICK: dict[str, Any] = {"stick_sampler": "slice", "moves": ["sibling_swap"], "warmup": 200, "draws": 200}
+
+
+def subtree_shares(tree: Tree) -> pd.DataFrame:
+    """Documents × topics below the root."""
+    members = metrics.subtree_matrix(metrics.parent_rows(tree.topics["parent"]))
+    return pd.DataFrame(tree.doc_topic.to_numpy() @ members.T, columns=tree.topics.index).iloc[:, 1:]
+
+
+def correlations(first: pd.DataFrame, second: pd.DataFrame) -> np.ndarray:
+    return np.corrcoef(first.T, second.T)[: first.shape[1], first.shape[1] :]
+
+
+def branches_covered(seed: int, model: dict[str, Any], **sampler: Any) -> list[bool]:
+    """For each true top branch, whether its interval holds its share. One that was not found is a miss."""
+    truth = ih.simulate(100, 50, 300, seed=seed, **model)
+    pooled = ih.fit(truth.corpus, seed=seed, progress=False, **model, **sampler).pooled()
+    true, found = (tree.topics[tree.topics["level"] == 2] for tree in (truth, pooled))
+    table = correlations(subtree_shares(truth)[true.index], subtree_shares(pooled)[found.index])
+    rows, columns = linear_sum_assignment(np.nan_to_num(table), maximize=True)
+    shares, ends = true["subtree_tokens"].to_numpy()[rows] / truth.corpus.n_tokens, found.iloc[columns]
+    covered = (ends["subtree_low"] <= shares) & (shares <= ends["subtree_high"])
+    return covered.tolist() + [False] * (len(true) - len(rows))
+
+
+def coverage(_: Path, shape: str, corpora: int) -> Result:
+    hits = np.concatenate([branches_covered(seed, SHAPES[shape], **QUICK) for seed in range(corpora)])
+    return {"branches": len(hits), "covered %": 100 * hits.mean()}
+
+
+def averaged_lda(data: Path, chains: int) -> Result:
+    """Flat LDA with as many topics, averaged over as many draws of each chain, as far apart."""
+    train, heldout = bbc(data)
+    fits = [
+        fit_peer("lda", 37, train, {"eta": 0.25}, seed, 1000, np.inf, draws=19)[0] for seed in range(chains)
+    ]
+    doc_topic = np.hstack([fit.doc_topic for fit in fits]) / chains
+    topic_word = np.vstack([fit.topic_word for fit in fits])
+    return {"pooled perplexity": metrics.perplexity(doc_topic, topic_word, heldout.counts())}
+
+
+def budget(data: Path, copies: int) -> Result:
+    """A run just long enough to keep all the draws that a chain may."""
+    train, _ = bbc(data)
+    corpus = ih.read_corpus([train.tokens(d) for d in range(len(train))] * copies)
+    draws = max(n for n in range(1, kept.HIGHEST_LIMIT + 1) if kept.spacing(n, corpus.n_tokens) == 1)
+    fit = ih.fit(corpus, width=BBC_WIDTH, chains=1, warmup=30, draws=draws, progress=False)
+    arrays = [values for name, values in fit.chains[0].history.items() if name.startswith(kept.PREFIX)]
+    with TemporaryDirectory() as folder:
+        fit.save(folder)
+        saved = sum(path.stat().st_size for path in Path(folder).rglob("*"))
+    return {
+        "kept draws": draws,
+        "kept MB a chain": sum(array.nbytes for array in arrays) / 1e6,
+        "pooled.draws MB a chain": fit.pooled().draws.nbytes / 1e6,
+        "folder MB": saved / 1e6,
+        "GB": peak_gb(),
+    }
+
+
+BENCHMARKS = {
+    "coverage": Benchmark(coverage, [{"shape": shape, "corpora": 50} for shape in SHAPES], cores=2),
+    "averaged-lda": Benchmark(averaged_lda, [{"chains": 4}]),
+    "budget": Benchmark(budget, [{"copies": 1}, {"copies": 10}]),
+}
