@@ -1,6 +1,5 @@
 """A document's words in the text that they came from. A run keeps only the start of that text."""
 
-import unicodedata
 from collections.abc import Sequence
 from contextlib import suppress
 
@@ -9,8 +8,9 @@ from ihlda_ppl.corpus import Corpus
 from ihlda_ppl.corpus.documents import Reading
 from ihlda_ppl.corpus.options import ReadOptions
 from ihlda_ppl.corpus.pieces import cut
-from ihlda_ppl.corpus.preprocessing import WordRules, tokenize
+from ihlda_ppl.corpus.preprocessing import WordRules
 from ihlda_ppl.corpus.readers import read_documents
+from ihlda_ppl.corpus.tokenizing import as_read
 
 Segment = tuple[str, int | None]
 """A stretch of text, with the number of the token that it is, if it is one."""
@@ -39,8 +39,8 @@ def source_texts(corpus: Corpus, document: str) -> dict[str, str]:
 def locate(corpus: Corpus, words: Sequence[str], text: str) -> list[Segment] | None:
     """Cuts `text` into the model's words and what lies between; None unless it has them all, in order."""
     rules = WordRules.from_record(corpus.preprocessing)
-    text = unicodedata.normalize("NFKC", text).replace("’", "'").replace("\N{SOFT HYPHEN}", "")
-    tokens = list((corpus.tokenizer or tokenize)(text))
+    text = as_read(text)
+    tokens = list((corpus.tokenizer or rules.tokens)(text))
     segments: list[Segment] = []
     searched = shown = number = 0
     previous: tuple[str | None, int] = (None, 0)  # the last token's word and start, unless it has been used

@@ -11,11 +11,14 @@ import typer
 from ihlda_models.errors import InputError
 from ihlda_ppl._util.messages import note
 from ihlda_ppl._util.version import __version__
+from ihlda_ppl.cli.streams import tolerate_any_encoding
 
 COMMANDS = (
     "demo",
+    "width",
     "fit",
     "show",
+    "name",
     "document",
     "diagnose",
     "evaluate",
@@ -65,6 +68,8 @@ def _keep_compiled_nuts() -> None:
 def main(arguments: Sequence[str] | None = None) -> int:
     """Returns the exit status. Without `arguments` it is the program itself, and reads its own."""
     _keep_compiled_nuts()
+    if arguments is None:
+        tolerate_any_encoding()
     status = _run(list(sys.argv[1:] if arguments is None else arguments))
     if status == INTERRUPTED and arguments is None:
         sys.stdout.flush()
@@ -79,6 +84,8 @@ def _run(arguments: list[str]) -> int:
         return INTERRUPTED
     except (InputError, OSError) as error:
         message = str(error)
+    except MemoryError:
+        message = "there is not enough memory"
     except Exception as error:
         if not hasattr(error, "format_message"):  # Typer does not export the class of its usage errors
             raise

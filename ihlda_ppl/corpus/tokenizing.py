@@ -61,11 +61,16 @@ def tokenize(text: str, *, mark_breaks: bool = False) -> list[str]:
     text = _ENTITY.sub(lambda entity: html.unescape(f"&{entity[1]}"), text)
     if "<" in text or "\x1b" in text:
         text = _MARKUP.sub(" ", text)
-    text = _without_links(text).replace("\N{HYPHEN}", "-")
-    text = standard_form(_LINE_END_HYPHEN.sub(lambda end: end[1] if end[1].islower() else end[0], text))
+    text = as_read(_without_links(text))
     return (_TOKEN_OR_BREAK if mark_breaks else _TOKEN if _NOT_PLAIN.search(text) else _PLAIN_TOKEN).findall(
         text
     )
+
+
+def as_read(text: str) -> str:
+    """The text in which each token can be found: in standard form, and with no word broken across lines."""
+    text = text.replace("\N{HYPHEN}", "-")
+    return standard_form(_LINE_END_HYPHEN.sub(lambda end: end[1] if end[1].islower() else end[0], text))
 
 
 def _without_links(text: str) -> str:

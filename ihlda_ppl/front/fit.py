@@ -50,7 +50,12 @@ class Fit(Result):
     report = write_report
 
     def save(self, folder: str | PathLike[str], *, force: bool = False) -> None:
-        """Writes the run for `load`. A run that is there already is replaced only with `force`."""
+        """Writes the run for `load`. A run that is there already is replaced only with `force`.
+
+        >>> fit.save("run")
+        >>> ih.load("run").topics.equals(fit.topics)
+        True
+        """
         with RunWriter(folder, force) as writer:
             writer.write(self)
 
@@ -73,8 +78,10 @@ class Fit(Result):
 
         The draws equal those of one unbroken run. Pass `priors`, `model` and `moves` again if `unsaved`
         names them. The other arguments are those of `fit`.
-        """
 
+        >>> fit.resume(5, progress=False).n_draws - fit.n_draws
+        5
+        """
         planned = extended(
             self,
             draws,

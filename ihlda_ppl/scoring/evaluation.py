@@ -60,6 +60,10 @@ def evaluate(
         min_tokens: The poster's cut, for the scores of the tree.
         chain: Default: the one that the fit's tables describe.
         read_options: For `Corpus.align`, such as `text_column`.
+
+    >>> scores = fit.evaluate()  # of a fit with holdout=0.2
+    >>> scores["pooled_perplexity"] < scores["unigram_perplexity"]
+    True
     """
     require_count("min_tokens", min_tokens, 0)
     if heldout is None and read_options:

@@ -26,7 +26,7 @@ MOST_OPEN = 60
 """A collapsible tree of more topics starts with only the root open."""
 COLOURS = (
     *("#2f6fb5", "#c9561b", "#23875a", "#a8449b", "#9a7400"),
-    *("#12859b", "#c23b52", "#6a5acd", "#66801c", "#8a5a44"),
+    *("#c23b52", "#12859b", "#6a5acd", "#66801c", "#8a5a44"),
 )
 """One for each top branch, in turn. All are dark enough for text on white."""
 ROOT_COLOUR = "#566070"

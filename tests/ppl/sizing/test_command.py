@@ -5,13 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from ihlda_ppl import cli
 from ihlda_ppl.sizing.choosing import choose_width
-
-
-@pytest.fixture(autouse=True)
-def registered(monkeypatch):
-    monkeypatch.setattr(cli, "COMMANDS", ("fit", "width"))
 
 
 def test_it_prints_the_choice_as_text_or_json(ihlda, corpus_file):
