@@ -23,12 +23,13 @@ def demo(
     from ihlda_ppl.demo import demo_corpus
     from ihlda_ppl.front.fitting import fit
 
-    note("The demo corpus is the docstrings of the installed SciPy.")
+    note("The demo corpus is the docstrings of the installed SciPy. The fit uses --preset readable.")
     corpus = demo_corpus()
     with pointing_to_resume(out):
         result = fit(
             corpus,
             width=(6, 3),
+            preset="readable",
             moves=["sibling_swap"],  # the others are slow to compile, and gain little on real text
             warmup=warmup,
             draws=draws,

@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from ihlda_models.errors import InputError
 from ihlda_ppl.cli.flags import ChainFlags, SamplerFlags, with_flag_groups
 from ihlda_ppl.cli.model_flags import ModelFlags
 from ihlda_ppl.cli.options import AsJson, CheckpointSeconds, Progress, Vocabulary
@@ -28,6 +29,14 @@ def fit(
         Path | None, typer.Option(help="The folder to save the run in. Default: runs/NAME.")
     ] = None,
     force: Annotated[bool, typer.Option("--force", help="Replace a run that is there already.")] = False,
+    preset: Annotated[
+        str | None,
+        typer.Option(help="readable keeps general words high in the tree. Default: the poster's model."),
+    ] = None,
+    seed_words: Annotated[
+        list[str] | None,
+        typer.Option(help="Start a named branch from words, as in war=army,troops. Repeatable."),
+    ] = None,
     vocabulary: Vocabulary = None,
     checkpoint_seconds: CheckpointSeconds = CHECKPOINT_SECONDS,
     progress: Progress = True,
@@ -44,9 +53,20 @@ def fit(
         return documents
 
     out = out or Path("runs", corpus.resolve().name.split(".")[0] or "corpus")
-    keywords = model.keywords() | asdict(chains) | sampler.keywords()
+    keywords = model.fit_keywords() | asdict(chains) | sampler.keywords()
+    keywords |= {"preset": preset, "seed_words": _seeds(seed_words or [])}
     with pointing_to_resume(out):
         result = fitting.fit(
             read, **keywords, out=out, force=force, checkpoint_seconds=checkpoint_seconds, progress=progress
         )
     print_result(result, out, as_json)
+
+
+def _seeds(entries: list[str]) -> dict[str, list[str]]:
+    seeds: dict[str, list[str]] = {}
+    for entry in entries:
+        name, equals, words = entry.partition("=")
+        if not equals:
+            raise InputError(f"--seed-words takes a name and words, as in war=army,troops; got {entry!r}")
+        seeds.setdefault(name.strip(), []).extend(filter(None, map(str.strip, words.split(","))))
+    return seeds

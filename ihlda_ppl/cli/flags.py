@@ -33,6 +33,7 @@ class ChainFlags:
     thin: int = flag(1, "Iterations for each kept draw.")
     seed: int = flag(0, "Decides every draw.")
     init: str = flag("clusters", "Start from k-means of the documents (clusters), or at random (random).")
+    target_accept: float = flag(0.85, "The acceptance rate that warm-up tunes NUTS to.")
     holdout: float | None = flag(None, "Share of the tokens to set aside for `ihlda evaluate`.")
     keep_assignments: bool = flag(False, "Keep each draw's topic of each token.")
     log_likelihood: bool = flag(False, "Add each token's log-likelihood to the trace.")

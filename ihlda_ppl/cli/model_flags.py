@@ -3,7 +3,7 @@
 import math
 import re
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from ihlda_models.errors import InputError
@@ -13,7 +13,10 @@ from ihlda_ppl.cli.flags import flag
 @dataclass(frozen=True)
 class ModelFlags:
     depth: str = flag("3", "Levels of the tree, the root's included, or 'none' for no limit.")
-    width: str = flag("6", "Children of a topic: a number, one for each level (6,5), or 'none' for no limit.")
+    width: str = flag(
+        "6",
+        "Children of a topic: a number, one for each level (6,5), 'none' for no limit, or in a fit 'auto'.",
+    )
     scaling: str = flag("cumulative", "cumulative, parent, or none for the plain TSSB.")
     root: str = flag("learned", "The root's words: learned or unigram.")
     fixed: list[str] | None = flag(  # noqa: RUF009
@@ -24,8 +27,14 @@ class ModelFlags:
         None, "Change a prior, as in 'gamma=Gamma(2,1)' or, by level, 'nu=Beta(40,60),Beta(3,7)'. Repeatable."
     )
 
+    def fit_keywords(self) -> dict[str, Any]:
+        """Only a fit has a corpus to choose the width by."""
+        if self.width.strip().lower() == "auto":
+            return replace(self, width="1").keywords() | {"width": "auto"}
+        return self.keywords()
+
     def keywords(self) -> dict[str, Any]:
-        """For `fit`, `simulate` or `check`."""
+        """For `simulate` or `check`."""
         from ihlda_ppl.sampling.limits import checked_spec
 
         widths = [_limit("width", entry) for entry in self.width.strip("()[] ").split(",")]

@@ -5,22 +5,28 @@ from concurrent.futures import Executor
 from contextlib import nullcontext
 from dataclasses import replace
 from os import PathLike
-from typing import Any
+from typing import Any, Literal
 
 from ihlda_inference.state.storage import DEFAULT_MAX_NODES
 from ihlda_inference.steps import Step
 from ihlda_inference.sticks.nuts.program import Model
+from ihlda_inference.sticks.nuts.tuning import TARGET_ACCEPTANCE
 from ihlda_models.errors import InputError
+from ihlda_models.spec import ModelSpec
+from ihlda_ppl._util.messages import note
 from ihlda_ppl.corpus import read_corpus
 from ihlda_ppl.corpus.announcing import report_corpus
 from ihlda_ppl.front.fit import Fit
 from ihlda_ppl.front.running import complete, require_runnable
 from ihlda_ppl.results.result import documents_of
 from ihlda_ppl.sampling.limits import checked_spec, require_positive
+from ihlda_ppl.sampling.presets import with_preset
 from ihlda_ppl.sampling.recipe import make_kernel
+from ihlda_ppl.sampling.seeds import checked_seed_words, find_seed_words, missing_word_notes, require_room
 from ihlda_ppl.sampling.settings import Settings
 from ihlda_ppl.saving.layout import CHECKPOINT_SECONDS
 from ihlda_ppl.saving.writer import RunWriter
+from ihlda_ppl.sizing.choosing import choose_width
 
 MOST_WORDS = 500_000
 """Each topic has a probability for every word, in every table."""
@@ -30,11 +36,12 @@ def fit(
     corpus: Any,
     *,
     depth: int | None = 3,
-    width: int | Sequence[int | None] | None = 6,
+    width: int | Sequence[int | None] | Literal["auto"] | None = 6,
     scaling: str = "cumulative",
     root: str = "learned",
     fixed: Mapping[str, Any] | None = None,
     priors: Mapping[str, Any] | None = None,
+    preset: str | None = None,
     model: Model | None = None,
     chains: int = 4,
     warmup: int = 300,
@@ -42,8 +49,10 @@ def fit(
     thin: int = 1,
     seed: int = 0,
     init: str = "clusters",
+    seed_words: Mapping[str, Sequence[str]] | None = None,
     token_sampler: str = "gibbs",
     stick_sampler: str = "auto",
+    target_accept: float = TARGET_ACCEPTANCE,
     moves: bool | Sequence[str | Step] = True,
     holdout: float | None = None,
     keep_assignments: bool = False,
@@ -62,11 +71,14 @@ def fit(
         corpus: A `Corpus`, or anything that `read_corpus` takes. A function that returns one is called
             once the other arguments have been checked.
         depth: Levels of the tree, the root's included; `None` for no limit.
-        width: Children of a topic: one number, one for each level below the root, or `None` for no limit.
+        width: Children of a topic: one number, one for each level below the root, `None` for no limit, or
+            "auto" for what `choose_width` suggests.
         scaling: "cumulative", "parent", or "none" for the plain TSSB.
         root: "learned", or "unigram" to fix the root's words at the corpus frequencies.
-        fixed: Values for any of alpha, gamma, a, b, discount and theta, which are otherwise learned.
+        fixed: Values for any of alpha, gamma, a, b, discount, theta and nu, which are otherwise learned. The
+            last three also take a list by level.
         priors: NumPyro distributions for any of the same names.
+        preset: "readable" keeps general words high in the tree. `fixed` and `priors` override it.
         model: A variant of `collapsed_model`. It needs NUTS and a truncated tree, and turns the moves off.
         chains: How many chains. They start differently and run in parallel.
         warmup: Iterations of each chain that are not kept.
@@ -74,8 +86,10 @@ def fit(
         thin: Iterations for each kept draw.
         seed: Decides every draw, however the chains are scheduled.
         init: "clusters" starts from k-means of the documents, "random" from random paths.
+        seed_words: Words for some top branches, by name. They steer the start, and not the posterior.
         token_sampler: "gibbs", or "slice" for the poster's.
         stick_sampler: "nuts", "slice", or "auto": NUTS for a truncated tree of at most 200 nodes.
+        target_accept: The acceptance rate that warm-up tunes NUTS to. A higher one takes smaller steps.
         moves: `True` for the moves that suit the corpus, `False` for none, or a list of names and steps.
         holdout: A share of the tokens to set aside for `Fit.evaluate`.
         keep_assignments: Keep each draw's topic of each token, for `Fit.assignments`.
@@ -87,8 +101,23 @@ def fit(
         checkpoint_seconds: See `out`.
         executor: Where the chains run. By default, on one thread for each core.
         progress: Show on stderr what was read, and the time left.
+
+    >>> documents = [["goal", "team", "said"] * 5, ["oven", "flour", "said"] * 5] * 10
+    >>> ih.fit(documents, depth=2, width=2, warmup=20, draws=20, stick_sampler="slice", progress=False)
+    Fit(3 topics, chains=4, draws=20, Corpus(20 documents, 300 tokens, 5 words))
+
+    References:
+        Eshima and Mochihashi (2023), "Scale-Invariant Infinite Hierarchical Topic Model", Findings of ACL.
     """
-    spec = checked_spec(depth, width, scaling, root, fixed, priors)
+
+    def spec_of(widths: Any) -> ModelSpec:
+        return with_preset(checked_spec(depth, widths, scaling, root, fixed, priors), preset)
+
+    is_auto, seeds = isinstance(width, str) and width == "auto", checked_seed_words(seed_words)
+    if is_auto and depth is None:
+        raise InputError("width='auto' chooses level by level, so depth must be a number, not None")
+    spec = spec_of(max(len(seeds or ()), 1) if is_auto else width)  # until the corpus is read, the narrowest
+    require_room(spec, init, seeds)
     settings = Settings(
         chains=chains,
         warmup=warmup,
@@ -103,6 +132,9 @@ def fit(
         log_likelihood=log_likelihood,
         max_nodes=max_nodes,
         max_trace_gb=max_trace_gb,
+        target_accept=target_accept,
+        preset=preset,
+        seed_words=seeds,
     )
     if holdout is not None and (holdout := require_positive("holdout", holdout)) >= 1:
         raise InputError(f"holdout must be a share of the tokens, below 1; got {holdout:g}")
@@ -122,6 +154,16 @@ def fit(
             report_corpus(corpus)
         if holdout is not None:
             corpus, heldout = corpus.split(holdout, settings.seed)
+        notes = missing_word_notes(find_seed_words(corpus, seeds or {})[1])
+        if is_auto and depth is not None:
+            choice = choose_width(corpus, depth)  # not by `seed`: fits with other seeds get the same model
+            widths = [*(max(top, len(seeds or ())) for top in choice.width[:1]), *choice.width[1:]]
+            spec = spec_of(widths or None)
+            notes += [f"The corpus suggests a width of {', '.join(map(str, widths))}."] * bool(widths) + [
+                *choice.notes
+            ]
+        for sentence in notes * progress:
+            note(sentence)
         # The kernel settles "auto" and True, so that the run records its choices.
         kernel = make_kernel(spec, settings, model, documents_of(corpus))
         settings = replace(settings, stick_sampler=str(kernel.stick_sampler), moves=tuple(kernel.moves))

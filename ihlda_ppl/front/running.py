@@ -12,6 +12,7 @@ from ihlda_ppl.sampling.interrupts import deferred_interrupts
 from ihlda_ppl.sampling.limits import require_positive
 from ihlda_ppl.sampling.recipe import Recipe
 from ihlda_ppl.sampling.run import Run
+from ihlda_ppl.sampling.seeds import find_seed_words
 from ihlda_ppl.sampling.settings import Settings
 from ihlda_ppl.saving.writer import RunWriter
 
@@ -44,7 +45,8 @@ def complete(
 ) -> AnyResult:
     """Runs the chains to the planned end. However the run ends, the writer gets its latest state."""
     require_runnable(planned.spec, planned.settings, planned.corpus.n_tokens, checkpoint_seconds, executor)
-    recipe = Recipe(planned.spec, planned.settings, documents_of(planned.corpus), planned.model)
+    seed_words = tuple(find_seed_words(planned.corpus, planned.settings.seed_words or {})[0].values())
+    recipe = Recipe(planned.spec, planned.settings, documents_of(planned.corpus), planned.model, seed_words)
     require_able(executor, recipe)
     run = Run(recipe, planned.chains)
 

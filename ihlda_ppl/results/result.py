@@ -26,6 +26,7 @@ from ihlda_ppl.results.caps import truncation_notes
 from ihlda_ppl.results.kept_draws import KeptDraws
 from ihlda_ppl.results.names import followed, renamed, with_names
 from ihlda_ppl.results.pooled import Pooled
+from ihlda_ppl.results.seeded import seed_table
 from ihlda_ppl.results.tables import Tables, make_tables, topics_table
 from ihlda_ppl.results.trace import make_trace
 from ihlda_ppl.sampling import history
@@ -176,13 +177,33 @@ class Result:
         vars(self).update(names=new, lost_names=())  # the rest of a result is frozen
         return self
 
+    @cached_property
+    def seeds(self) -> pd.DataFrame:
+        """What became of `seed_words` in the final state, a row for each seed.
+
+        `branch` is the top branch with the most tokens of the seed's words, and `share` its part of those
+        below the root. The seed `held` if that is over half, and no other seed has more there. `missing`
+        lists its words that are not in the vocabulary.
+        """
+        return seed_table(self.settings.seed_words or {}, self.corpus, self._tree(None), self._topics.index)
+
+    @property
+    def _is_finished(self) -> bool:
+        return bool(self.chains) and self.n_draws == self.settings.draws
+
     def with_chains(self, chains: list[Chain]) -> Self:
-        """The same run at a later point, with each name on the topic that its own has become."""
+        """The same run at a later point, with each name on the topic that its own has become.
+
+        In a finished run with no names yet, each seed that held names its branch.
+        """
         later = replace(self, chains=chains, names={})
         if self.names:
             before, after = ((run.topics.index, run._profile) for run in (self, later))
             names, lost = followed(self.names, before, after)
             vars(later).update(names=names, lost_names=self.lost_names + lost)
+        if self.settings.seed_words and later._is_finished and not self.lost_names + tuple(self.names):
+            held = later.seeds[later.seeds["held"]]
+            vars(later).update(names=dict(zip(held["branch"], held.index, strict=True)))
         return later
 
     # The whole posterior

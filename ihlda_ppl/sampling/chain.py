@@ -30,7 +30,8 @@ def run_stretch(recipe: Recipe, index: int, state: ChainState | None, seconds: f
     deadline = time.monotonic() + seconds
     try:
         if state is None:
-            return Stretch(kernel.first_state(settings.chain_seed(index), settings.warmup), {}, False)
+            first = kernel.first_state(settings.chain_seed(index), settings.warmup, recipe.seed_words)
+            return Stretch(first, {}, False)
         state = state._replace(latent=adopt(state.latent, settings.max_nodes))
         while state.iteration < settings.iterations:
             after = kernel.advance(state)

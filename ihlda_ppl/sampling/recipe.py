@@ -19,6 +19,7 @@ class Recipe:
     settings: Settings = field(compare=False)
     documents: Documents = field(compare=False)
     model: Model | None = field(compare=False)
+    seed_words: tuple[list[int], ...] = field(default=(), compare=False)
     identity: str = field(default_factory=lambda: uuid.uuid4().hex, init=False)
 
     @cached_property
@@ -46,4 +47,5 @@ def make_kernel(
         model=model,
         init=settings.init,
         max_nodes=settings.max_nodes,
+        target_accept=settings.target_accept,
     )

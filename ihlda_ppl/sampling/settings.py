@@ -7,9 +7,11 @@ import numpy as np
 
 from ihlda_inference.kernel import STICK_SAMPLERS, TOKEN_SAMPLERS
 from ihlda_inference.steps import Step
+from ihlda_inference.sticks.nuts.tuning import TARGET_ACCEPTANCE
 from ihlda_models.errors import InputError
 from ihlda_models.spec import require_choice, require_count
 from ihlda_ppl.sampling.limits import MOST_CHAINS, require_between, require_positive
+from ihlda_ppl.sampling.seeds import SeedWords, checked_seed_words
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,9 @@ class Settings:
     log_likelihood: bool
     max_nodes: int
     max_trace_gb: float
+    target_accept: float = TARGET_ACCEPTANCE
+    preset: str | None = None
+    seed_words: SeedWords | None = None
 
     def __post_init__(self) -> None:
         plain = {  # Python's own numbers, which JSON can hold
@@ -38,9 +43,10 @@ class Settings:
             "thin": require_between("thin", self.thin, 1),
             "seed": require_count("seed", self.seed, 0),
             "max_nodes": require_between("max_nodes", self.max_nodes, 1),
+            "target_accept": require_positive("target_accept", self.target_accept),
             "max_trace_gb": require_positive("max_trace_gb", self.max_trace_gb),
         }
-        vars(self).update(plain)
+        vars(self).update(plain, seed_words=checked_seed_words(self.seed_words))
         require_choice("token_sampler", self.token_sampler, list(TOKEN_SAMPLERS))
         require_choice("stick_sampler", self.stick_sampler, STICK_SAMPLERS)
         for name in ("keep_assignments", "log_likelihood"):

@@ -71,7 +71,7 @@ def interpret(arguments: dict[str, Any]) -> dict[str, Any]:
             priors[name] = interpret_prior(saved)
     shape = {name: arguments[name] for name in ("depth", "width", "scaling", "root", "fixed")}
     spec = checked_spec(**shape, priors=priors)
-    settings = {field.name: arguments[field.name] for field in fields(Settings)}
+    settings = {field.name: arguments[field.name] for field in fields(Settings) if field.name in arguments}
     settings["moves"] = tuple(settings["moves"])
     lost = {"priors": custom_priors, "model": arguments["model"], "moves": CUSTOM in arguments["moves"]}
     return {

@@ -41,10 +41,16 @@ class Simulation:
 
     @cached_property
     def corpus(self) -> Corpus:
-        """Each document is labelled with the top branch that holds most of its tokens."""
+        """Each document is labelled with the top branch that holds most of its tokens.
+
+        Words that were never drawn stay in the vocabulary. A fit without them would be of another model,
+        whose root takes too many of the tokens.
+        """
         records = self._records()
         ids, labels = ([record[name] for record in records] for name in ("id", "label"))
-        return read_corpus([record["tokens"] for record in records], ids=ids, labels=labels)
+        return read_corpus(
+            [record["tokens"] for record in records], ids=ids, labels=labels, vocabulary=self._vocabulary()
+        )
 
     @property
     def hyperparameters(self) -> dict[str, Any]:

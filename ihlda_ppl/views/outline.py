@@ -14,6 +14,7 @@ from ihlda_ppl._util.text import counted, listed, percent, printable
 from ihlda_ppl.results.merging import nearest_kept
 from ihlda_ppl.results.pooled import Pooled
 from ihlda_ppl.results.result import ChainChoice, Result
+from ihlda_ppl.results.seeded import seed_notes
 from ihlda_ppl.results.support import DOUBTFUL, RELIABLE
 from ihlda_ppl.results.tables import Tree
 from ihlda_ppl.scoring.metrics import MIN_TOKENS
@@ -164,6 +165,8 @@ def outline(
         notes.append(MARKS_EXPLAINED)
     if isinstance(tree, Pooled):
         notes.append(" ".join(tree.notes))
+    if isinstance(fit, Result) and fit.settings.seed_words and chain in (None, "best", fit.best_chain):
+        notes += seed_notes(fit.seeds)
     if isinstance(fit, Result) and fit.lost_names:
         notes.append(f"Resuming the run lost the topics named {listed(fit.lost_names)}.")
     return Outline(nodes[topics.index[0]], notes, pooled)

@@ -108,11 +108,14 @@ class IhLDAKernel(MCMCKernel):
         )
         mark_initialised(self)
 
-    def first_state(self, seed: np.random.SeedSequence, warmup: int = 0) -> ChainState:
+    def first_state(
+        self, seed: np.random.SeedSequence, warmup: int = 0, seed_words: Sequence[Sequence[int]] = ()
+    ) -> ChainState:
         if self.documents is None:
             raise InputError("the kernel needs documents to start a chain from")
         return self.start(
-            start_state(self.spec, self.documents, self.init_strategy, seed, self.max_nodes), warmup
+            start_state(self.spec, self.documents, self.init_strategy, seed, self.max_nodes, seed_words),
+            warmup,
         )
 
     def start(self, state: State, warmup: int = 0) -> ChainState:

@@ -8,6 +8,7 @@ import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -58,33 +59,52 @@ def embed(counts: sparse.csr_matrix, rng: np.random.Generator) -> np.ndarray:
     return normalize(left * values)
 
 
-def _k_means(features: np.ndarray, n_groups: int, rng: np.random.Generator) -> np.ndarray:
+def k_means(
+    features: np.ndarray,
+    n_groups: int,
+    rng: np.random.Generator,
+    weights: np.ndarray | None = None,
+    centres: np.ndarray | None = None,
+) -> Any:
+    """A fitted `KMeans`: the best of four, or the one that starts from `centres`."""
     from sklearn.cluster import KMeans
     from sklearn.exceptions import ConvergenceWarning
 
+    start = {"n_init": 4} if centres is None else {"n_init": 1, "init": centres}
+    model = KMeans(n_groups, random_state=int(rng.integers(2**31)), **start)
     with single_threaded(), warnings.catch_warnings():
         # Repeated documents may leave a group empty, which is harmless.
         warnings.simplefilter("ignore", ConvergenceWarning)
-        k_means = KMeans(n_groups, n_init=4, random_state=int(rng.integers(2**31)))
-        return k_means.fit_predict(features, sample_weight=rng.exponential(size=len(features)))
+        return model.fit(
+            features, sample_weight=rng.exponential(size=len(features)) if weights is None else weights
+        )
 
 
 def document_paths(
-    spec: ModelSpec, n_documents: int, features: np.ndarray | None, rng: np.random.Generator
+    spec: ModelSpec,
+    n_documents: int,
+    features: np.ndarray | None,
+    rng: np.random.Generator,
+    branches: np.ndarray | None = None,
 ) -> list[Path]:
-    """Splits the documents recursively: by k-means of their features, or at random if there are none."""
+    """Splits the documents recursively: by k-means of their features, or at random if there are none.
+
+    `branches` gives each document's group in the first split.
+    """
     paths: list[Path] = [()] * n_documents
     pending: list[tuple[Path, np.ndarray]] = [((), np.arange(n_documents))]
     while pending:
         path, members = pending.pop()
         for member in members:
             paths[member] = path
-        n_groups = _starting_width(spec, len(path) + 1, len(members))
+        n_groups = starting_width(spec, len(path) + 1, len(members))
         if n_groups > 0:
-            if features is None or n_groups == 1:
+            if branches is not None and not path:
+                groups = branches
+            elif features is None or n_groups == 1:
                 groups = rng.integers(n_groups, size=len(members))
             else:
-                groups = _k_means(features[members], n_groups, rng)
+                groups = k_means(features[members], n_groups, rng).labels_
             sizes = np.bincount(groups)
             largest_first = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
             pending += [
@@ -93,7 +113,7 @@ def document_paths(
     return paths
 
 
-def _starting_width(spec: ModelSpec, level: int, n_documents: int) -> int:
+def starting_width(spec: ModelSpec, level: int, n_documents: int) -> int:
     if level >= (spec.depth or UNBOUNDED_START_DEPTH):
         return 0
     width = spec.width_below(level) or UNBOUNDED_START_WIDTHS[min(level, len(UNBOUNDED_START_WIDTHS)) - 1]

@@ -1,6 +1,6 @@
 """Where a chain starts. Each document gets a path down the tree, and each token a level of it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from itertools import zip_longest
 from typing import Any
 
@@ -18,7 +18,8 @@ from ihlda_inference.state.records import State, as_int
 from ihlda_inference.state.restaurants import seat
 from ihlda_inference.state.storage import DEFAULT_MAX_NODES, apply_step, empty_state
 from ihlda_inference.sticks.fitted import fit_all_sticks
-from ihlda_inference.warmup.clustering import document_paths, embed, word_counts
+from ihlda_inference.warmup.clustering import document_paths, embed, starting_width, word_counts
+from ihlda_inference.warmup.seeding import seeded_branches
 from ihlda_models.draw import Documents
 from ihlda_models.hyperparameters import HYPERPARAMETERS, SETTABLE
 from ihlda_models.spec import ModelSpec
@@ -33,11 +34,16 @@ def start_state(
     init: str,
     seed: np.random.SeedSequence,
     max_nodes: int = DEFAULT_MAX_NODES,
+    seed_words: Sequence[Sequence[int]] = (),
 ) -> State:
     rng = np.random.default_rng(seed)
     features = embed(word_counts(documents), rng) if init == "clusters" else None
     hyperparameters = {name: _starting_value(spec, name, rng) for name in HYPERPARAMETERS}
-    return state_from_features(spec, documents, features, hyperparameters, rng, max_nodes)
+    branches = None
+    if seed_words and features is not None:
+        n_branches = starting_width(spec, 1, len(documents))
+        branches = seeded_branches(word_counts(documents), features, seed_words, n_branches, rng)
+    return state_from_features(spec, documents, features, hyperparameters, rng, max_nodes, branches)
 
 
 def state_from_features(
@@ -47,8 +53,9 @@ def state_from_features(
     hyperparameters: Mapping[str, Any],
     rng: np.random.Generator,
     max_nodes: int,
+    branches: np.ndarray | None = None,
 ) -> State:
-    paths = document_paths(spec, len(documents), features, rng)
+    paths = document_paths(spec, len(documents), features, rng, branches)
     state = empty_state(spec, documents, new_stream(int(rng.integers(2**63))), max_nodes)
     n_levels = state.head["n_levels"][0]  # an unbounded tree starts with the root's level alone
     set_hyperparameters(state, {name: np.ravel(value)[:n_levels] for name, value in hyperparameters.items()})
