@@ -69,6 +69,8 @@ def _model(fit: Result, arguments: dict[str, Any]) -> Iterator[str]:
         "We fitted ihLDA, the scale-invariant infinite hierarchical topic model "
         f"(Eshima and Mochihashi, 2023), with {depth} and {_width(spec.width)}."
     )
+    if arguments["preset"]:
+        yield f"We used the {arguments['preset']} preset."
     if spec.scaling != "cumulative":
         yield {
             "parent": "A topic's sticks were scaled by its parent's alone, and not by all its ancestors'.",

@@ -38,6 +38,7 @@ from ihlda_inference.warmup.heuristics import (
 from ihlda_inference.warmup.start import STARTS, start_state
 from ihlda_models.draw import Documents
 from ihlda_models.errors import InputError
+from ihlda_models.hyperparameters import SETTABLE
 from ihlda_models.spec import ModelSpec, require_choice, require_count
 
 TOKEN_SAMPLERS: dict[str, Step] = {"gibbs": gibbs_step, "slice": slice_sweep}
@@ -88,6 +89,9 @@ class IhLDAKernel(MCMCKernel):
         if not (isinstance(target_accept, float | np.floating) and 0 < target_accept < 1):
             raise InputError(f"target_accept must lie between 0 and 1; got {target_accept!r}")
         require_choice("init", init, STARTS)
+        for name, values in spec.fixed.items():
+            for value in np.ravel(values).tolist():
+                SETTABLE[name].require_samplable(value)
         if model is not None and not callable(model):
             raise InputError(f"model must be a function like collapsed_model; got {model!r}")
         self.spec, self.documents, self.init_strategy = spec, documents, init

@@ -101,7 +101,7 @@ def log_assignments(spec: ModelSpec, hyper: Hyperparameters, base: BaseTree, cou
 
 
 def log_seating(spec: ModelSpec, hyper: Hyperparameters, counts: Counts) -> Array:
-    """(M14): Σ over topics of log [ Π_{i<T} (θ + i·d) / (θ + 1)_{C−1} · Π_tables (1 − d)_{size−1} ]."""
+    """(M14): Σ_topics log [ Π_{0<i<T} (θ + i·d) / (θ + 1)_{C−1} · Π_tables (1 − d)_{size−1} ]."""
     discount, theta = hyper.discount[spec.tree.levels - 1], hyper.theta[spec.tree.levels - 1]
     return (
         jnp.sum(log_rising_tail(theta, jnp.asarray(counts.tables), discount))

@@ -24,7 +24,7 @@ class Hyperparameter:
     default_prior: dist.Distribution | None
     least: float = 1e-100
     most: float = 1e100
-    """A fixed value lies between the two. Beyond them the sampler's sums lose their digits, or overflow."""
+    """The sampler takes a fixed value between the two. Beyond them its sums lose their digits."""
     by_level: bool = False
 
     @property
@@ -36,14 +36,14 @@ class Hyperparameter:
             raise InputError(f"fixed {self.name} must be a number; got {value!r}")
         with suppress(OverflowError):
             number = float(value)
-            if self.least <= number <= self.most and not (self.is_probability and number == 1):
+            if self.least <= number < 1 if self.is_probability else 0 < number < math.inf:
                 return number
-        allowed = (
-            f"at least {self.least:g} and below 1"
-            if self.is_probability
-            else f"positive and finite, from {self.least:g} to {self.most:g}"
-        )
+        allowed = f"at least {self.least:g} and below 1" if self.is_probability else "positive and finite"
         raise InputError(f"fixed {self.name} must be {allowed}; got {value!r}")
+
+    def require_samplable(self, value: float) -> None:
+        if not self.least <= value <= self.most:
+            raise InputError(f"fixed {self.name} must be from {self.least:g} to {self.most:g}; got {value!r}")
 
     def checked_prior(self, prior: Any) -> dist.Distribution:
         if not isinstance(prior, dist.Distribution):

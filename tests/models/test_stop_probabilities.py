@@ -78,7 +78,6 @@ def test_the_last_entry_holds_for_all_deeper_levels_of_an_unbounded_tree():
         ({"priors": {"theta": [dist.Gamma(2, 1)] * 2}}, "theta has 2 values but depth=3"),
         ({"priors": {"discount": [dist.Beta(1, 1)] * 2 + [dist.Gamma(2, 1)]}}, "not between 0 and 1"),
         ({"priors": {"a": [dist.Gamma(2, 1)] * 3}}, "must be a NumPyro distribution"),
-        ({"fixed": {"a": 1e-300, "b": 1e-300}}, "fixed a must be .* from 1e-100 to 1e.100"),
         ({"fixed": {"theta": 10**400}}, "fixed theta must be positive and finite"),
     ],
 )

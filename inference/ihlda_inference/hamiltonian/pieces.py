@@ -13,7 +13,10 @@ WHOLE = -1
 
 
 class Sticks(NamedTuple):
-    """Every free ν and ψ, parents first. Stick j makes the pieces 2j, which it takes, and 2j + 1."""
+    """Every ν and ψ that truncation does not set, a fixed ν̃ included, parents first.
+
+    Stick i makes the pieces 2i, which it takes, and 2i + 1.
+    """
 
     node: np.ndarray  # [stick]
     is_psi: np.ndarray  # [stick]

@@ -53,7 +53,10 @@ def _log_gumbel(log_e: float) -> float:
 
 @routine
 def _draw_depth(stream: Stream, d: float, log_least: float, work: np.ndarray) -> float:
-    """Adaptive rejection. E·e^(−E) has one peak, so its ends bound it on an interval, which a miss halves."""
+    """Rejection from a piecewise constant bound on E·e^(−E). Each rejection splits its interval.
+
+    The function has one peak, so on an interval its ends, or the peak, bound it.
+    """
     starts, ends, at_starts, at_ends, weights = work[0], work[1], work[2], work[3], work[4]
     starts[0], ends[0], at_starts[0], at_ends[0], n = 0.0, math.inf, log_least, math.inf, 1
     while True:

@@ -74,6 +74,7 @@ def run_trajectories(mixture: Mixture, position: np.ndarray, stream: Stream) -> 
 
 def hamiltonian_move(state: State) -> MoveInfo:
     refresh_tree(state)
+    # No need to forget first: the whole tree is used, so nothing depends on which nodes were represented.
     represent_whole_tree(state)
     mixture, slots = mixture_of(state), slots_level_by_level(state)
     position = np.empty(dimensions(mixture))

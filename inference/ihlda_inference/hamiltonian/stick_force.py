@@ -45,6 +45,7 @@ def _break_in_documents(
         centres += centre
     for i in range(len(x)):
         force[i] += both * slopes[i] * (left[i] if x[i] > ZERO else -taken[i])
+    # ∂ log (H17) / ∂ log ρ = ρ·[digamma(ρ₁ + ρ₂) − digamma(ρ) + log of its fraction], summed over documents
     share, common = 1 / (1 + math.exp(min(log_b - log_a, 50.0))), digamma(a + b + 1)
     return (
         len(x) * (a * (common - digamma(a + 1)) + 1 - share) - tails_a - a * centres,

@@ -103,6 +103,7 @@ def _log_word_prior(mixture: Mixture, point: Point, words: Words) -> float:
 def _log_stick_prior(mixture: Mixture, point: Point) -> float:
     """(H16) for the base tree, and (H17) for each document."""
     fractions = log_fractions(point.base)  # log v at even places, log(1 − v) at odd ones
+    # log γs has no floor here: where the model's would bind, the stick is all but surely past LARGEST_LOGIT.
     log_betas = mixture.log_second_shapes + mixture.sticks.in_scale @ fractions  # log ρ₂
     base = np.sum(log_betas + np.exp(log_betas) * fractions[1::2] + mixture.first_shapes * fractions[::2])
 

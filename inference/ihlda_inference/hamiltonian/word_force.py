@@ -80,6 +80,7 @@ def pull_by_pitman_yor(mixture: Mixture, topic: int, point: Point, force: Point,
         total += e[i]
     kappa = theta * (1 - d) / d + n_words
     weight = f32(kappa / total)
+    # ∂ log (H7) / ∂ log e_w = 1 − κ·e_w / Σe, and `power` carries that on to log G and log B.
     for i in range(n_words):
         pulls[i] = (ONE - weight * e[i]) * power
         of_d += pulls[i] * (by_d[i] - log_h[i] + log_e[i])
@@ -89,6 +90,7 @@ def pull_by_pitman_yor(mixture: Mixture, topic: int, point: Point, force: Point,
     for i in range(n_words):
         share, rest, _ = logistic(angles[i])
         angle_force[i] = pulls[i] * by_angle[i] + rest - share
+    # ∂ log (H7) / ∂ log θ, and then ∂ log (H7) / ∂ logit d
     of_kappa, of_ratio = digamma(kappa) - math.log(total), digamma(theta / d + 1)
     log_b = d * math.log(d) + (1 - d) * math.log1p(-d)
     force.thetas[level] += theta * (digamma(theta + 1) + ((1 - d) * of_kappa - of_ratio - log_b) / d)

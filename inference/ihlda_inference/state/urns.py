@@ -19,7 +19,10 @@ LEAST_LOG_CONCENTRATION = -300.0  # aR may underflow, but an empty urn must stil
 
 @inline
 def _refresh_urn(state: State, slot: int, incoming: float) -> float:
-    """Returns the change in the message (S9). Only the last lines wait for `incoming`, so levels overlap."""
+    """Returns the change in the message (S9).
+
+    `incoming` is used last, so that the processor can start on the parent before the child is done.
+    """
     node, route, b = state.nodes[np.uint64(slot)], state.routes[np.uint64(slot)], state.head[0].b
     stops, passes = node.document_stops, node.document_subtree - node.document_stops
     # (S1) and (S2), with one division between them

@@ -139,7 +139,10 @@ def fit_touched_sticks(state: State, counts: Histograms) -> np.ndarray:
         for take, leave in ((NU_TAKE, NU_LEAVE), (PSI_TAKE, PSI_LEAVE)):
             m1, m2 = evidence[slot, take, POWER], evidence[slot, leave, POWER]
             v1, v2 = evidence[slot, take, CURVATURE], evidence[slot, leave, CURVATURE]
+            # A Beta's curvature in logit v is m1·m2 / (m1 + m2). Scaling both exponents makes it that of the
+            # factors, (m2²·v1 + m1²·v2) / (m1 + m2)². The ones guard against empty counts.
             shrink = (m2 * m2 * v1 + m1 * m1 * v2 + 1) / (m2 * m2 * m1 + m1 * m1 * m2 + 1)
+            # With much evidence, a proposal should be a little wider than its target.
             shrink *= 1 - (1 - WIDENING) * (m1 + m2) / (m1 + m2 + 20)
             pseudo_counts[slot, take], pseudo_counts[slot, leave] = shrink * m1, shrink * m2
     return pseudo_counts

@@ -14,6 +14,7 @@ import pytest
 import ihlda_ppl as ih
 from ihlda_ppl.front import fitting
 from ihlda_ppl.saving import writer
+from ihlda_ppl.saving.arguments import interpret
 from ppl.support import IHLDA, assert_same_draws, contents, quick_fit, refusal
 
 
@@ -141,3 +142,11 @@ def test_the_word_topic_gets_a_column_of_its_own(tmp_path):
     quick_fit([["topic", "topic_id", "model"]] * 3).export(tmp_path, "csv")
     table = pd.read_csv(tmp_path / "topic_word.csv", index_col=0)
     assert sorted(table.columns) == ["model", "topic", "topic_id"] and table.index[0] == "root"
+
+
+def test_a_value_that_would_hang_the_sweep_is_refused_but_an_old_run_with_it_opens(
+    ihlda, corpus_file, short_fit
+):
+    status, _, err = ihlda("fit", corpus_file, "--fixed", "a=1e-300", "--fixed", "b=1e-300")
+    assert status == 2 and "from 1e-100 to 1e+100" in err
+    assert interpret(short_fit.describe() | {"fixed": {"b": 1e-10}})["spec"].fixed == {"b": 1e-10}

@@ -53,7 +53,7 @@ def _shift(site: Values, centred: Values) -> Any:
     """The prior mean of each stick that is not `centred`. A prior of its own level (M6) makes no funnel."""
     try:
         return jnp.where(centred[site["name"]], 0.0, site["fn"].mean)
-    except NotImplementedError:
+    except NotImplementedError:  # the distribution of such a ν̃ has no `mean`
         return 0.0
 
 

@@ -132,6 +132,7 @@ class NutsStep:
             curvatures["alpha" if name == "nu_gumbel" else "gamma"] += np.count_nonzero(take + leave)
             if name == "nu_gumbel" and not self.spec.uses_alpha:  # a prior of (M6) may outweigh the counts
                 priors = state.priors[NU, self.spec.tree.levels[nodes] - 1]
+                # `stick_variances` adds the 1 back.
                 take, leave = take + priors["first"] - 1, leave + priors["second"]
             variances[name] = stick_variances(take, leave).reshape(shape)  # (S18)
         variances |= {
