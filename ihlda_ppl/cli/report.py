@@ -5,20 +5,31 @@ from typing import Annotated
 
 import typer
 
-from ihlda_ppl.cli.options import Documents, Force, Level, MinTokens, Run, Words
+from ihlda_ppl.cli.options import Documents, Force, Level, MinTokens, Run, ShownChain, Words, chain_choice
 
 
 def report(
     run: Run,
     out: Annotated[Path | None, typer.Option(help="The file to write. Default: RUN/report.html.")] = None,
     title: Annotated[str | None, typer.Option(help="The page's heading. Default: the run's name.")] = None,
+    effects: Annotated[
+        str | None,
+        typer.Option(
+            help="Metadata columns to compare, as in 'party + bs(year, df=5)'. "
+            "Default: the label, columns with few values, and dates or years."
+        ),
+    ] = None,
+    cluster: Annotated[
+        str, typer.Option(help="The column whose groups are independent; 'none'; or 'auto': source, if any.")
+    ] = "auto",
+    chain: ShownChain = None,
     level: Level = None,
     min_tokens: MinTokens = None,
     words: Words = 15,
     documents: Documents = 5,
     force: Force = False,
 ) -> None:
-    """Write one offline HTML file: a searchable tree, scores, diagnostics and settings."""
+    """Write one offline HTML file: the topics, how far to trust them, and how groups and times differ."""
     from ihlda_ppl import load
     from ihlda_ppl.views.report import write_report
 
@@ -30,6 +41,9 @@ def report(
         level=level,
         words=words,
         documents=documents,
+        effects=effects,
+        cluster=None if cluster.lower() in ("none", "") else cluster,
+        chain=chain_choice(chain),
         force=force,
     )
     typer.echo(path)

@@ -1,39 +1,31 @@
-"""Gathers what the report says, and fills in its template."""
+"""Gathers what the report says, and fills in its templates."""
 
-from __future__ import annotations
-
-import base64
-import io
 import json
+import math
 from functools import partial
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
 import jinja2
-import numpy as np
-import pandas as pd
 from markupsafe import Markup
 
 from ihlda_ppl._util.staging import staged
 from ihlda_ppl._util.text import counted, percent, printable
 from ihlda_ppl._util.version import __version__
-from ihlda_ppl.diagnostics import diagnose
-from ihlda_ppl.diagnostics.formatting import as_strings
-from ihlda_ppl.results.result import Result
-from ihlda_ppl.saving.arguments import describe
-from ihlda_ppl.scoring.evaluation import SCORES, evaluate, format_score
-from ihlda_ppl.views import prevalence
-from ihlda_ppl.views.outline import MOST_OPEN, outline
-from ihlda_ppl.views.records import topic_records
+from ihlda_ppl.analysis.effects import AUTO
+from ihlda_ppl.results.pooled import FEW_DRAWS
+from ihlda_ppl.results.result import ChainChoice, Result
+from ihlda_ppl.views.outline import MOST_OPEN, outline, percent_range, tree_to_show
+from ihlda_ppl.views.report import mosaic, provenance
+from ihlda_ppl.views.report.comparisons import Comparisons
+from ihlda_ppl.views.report.forms import lemmas_for
+from ihlda_ppl.views.report.groups import reach
+from ihlda_ppl.views.report.passages import passages
+from ihlda_ppl.views.report.search import search_index
+from ihlda_ppl.views.report.topics import GRADES, ending_at_a_word, largest, shown_topics
 
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
-
-_MOST_TOPICS = 1000
-_MOST_LABELS = 30
-_MOST_BRANCHES = 20
+MOST_TOPICS = 1000
 
 
 def write_report(
@@ -45,43 +37,58 @@ def write_report(
     level: int | None = None,
     words: int = 15,
     documents: int = 5,
+    effects: str | None = None,
+    cluster: str | None = AUTO,
+    chain: ChainChoice | None = None,
     force: bool = False,
 ) -> Path:
-    """Writes the tree, its scores, the diagnostics and the settings as one HTML file that needs no network.
+    """Writes one HTML file, which needs no network, for a reader who knows no statistics.
+
+    It shows the topics, which of them can be relied on, how they differ between groups and over time, and how
+    the run was made. It quotes some documents, so share it only as you would the corpus.
 
     Args:
-        min_tokens, level: As in `format_tree`, but the default `min_tokens` also rises until at most 1,000
-            topics are left.
-        words, documents: How many to list for each topic. The search box looks through these words.
+        path: The file to write.
+        title: The page's heading.
+        min_tokens, level: Fold topics away, as in `format_tree`. The default `min_tokens` also rises until at
+            most 1,000 topics are left.
+        words, documents: How many to list for each topic.
+        effects: A formula, as in `Fit.effects`. Each of its columns is shown with the others held equal.
+            Default: the label, columns with few values, and a column of dates or years, each by itself.
+        cluster: The column whose groups are independent, as in `Fit.effects`.
+        chain: Show one chain's final state, by its number or as "best", and not the pooled tree. It has no
+            intervals and no support.
         force: Replace the file if it exists.
-    """
-    from ihlda_ppl.diagnostics.plots import plot_rank, plot_trace  # Matplotlib is slow to import
 
+    >>> page = fit.report("report.html", title="Sport and food", effects="label")
+    >>> "<h1>Sport and food</h1>" in page.read_text(encoding="utf-8")
+    True
+    """
     path = Path(path)
-    shown = outline(fit, min_tokens, level, words, "distinctive", _MOST_TOPICS, "best")
-    nodes = list(shown.root.walk())
-    branches = sorted(shown.root.children, key=lambda node: -node.subtree_tokens)[:_MOST_BRANCHES]
-    records = {record["id"]: record for record in topic_records(fit, words, documents)}
+    shown, tree = (
+        outline(fit, min_tokens, level, words, most=MOST_TOPICS, chain=chain),
+        tree_to_show(fit, chain),
+    )
+    topics = shown_topics(tree, shown.root, fit.corpus, words, documents)
+    root, *below = topics.values()
+    columns, depth = mosaic.columns(root), max(topic.node.level for topic in topics.values())
     with staged(path.parent, [path.name], force) as scratch:
-        diagnosis = diagnose(fit)
+        comparisons = Comparisons(fit, effects, cluster, chain, depth)
         page = _template().render(
             title=title,
             fit=fit,
             corpus=fit.corpus,
-            tree=shown,
-            nodes=nodes,
-            records=records,
-            all_open=len(nodes) <= MOST_OPEN,
-            branches=branches,
-            labels=_label_rows(fit, [branch.id for branch in branches]),
-            scores=[
-                (name, value, SCORES[name]) for name, value in evaluate(fit).items() if value is not None
-            ],
-            diagnosis=diagnosis,
-            stability=diagnosis.stability.to_dict("index"),
-            plots={"Traces": _png(plot_trace(fit)), "Ranks": _png(plot_rank(fit))},
-            settings={"Fit": describe(fit), "Reading": fit.corpus.columns | fit.corpus.preprocessing},
-            version=__version__,
+            pooled=fit.pooled() if chain is None else None,
+            topics=topics,
+            root=root,
+            below=below,
+            folded=len(tree.topics) - len(topics),
+            columns=columns,
+            comparisons=comparisons,
+            passages=passages(fit, columns.shown) if chain is None else [],
+            index=search_index(tree, topics, lemmas_for(fit.corpus)),
+            making=provenance.making(fit),
+            statistics=provenance.statistics(fit, chain),
         )
         (scratch / path.name).write_text(page, encoding="utf-8")
     return path
@@ -96,25 +103,11 @@ def _template() -> jinja2.Template:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(counted=counted, percent=percent, score=format_score, number="{:,}".format)
-    environment.filters.update(json=partial(json.dumps, ensure_ascii=False), as_strings=as_strings)
+    filters: dict[str, Any] = {"counted": counted, "percent": percent, "number": "{:,}".format}
+    filters |= {"json": partial(json.dumps, ensure_ascii=False), "shortened": printable}
+    environment.filters.update(filters, ending_at_a_word=ending_at_a_word, largest=largest)
+    environment.tests["known"] = math.isfinite
+    environment.globals.update(GRADES=GRADES, MOST_OPEN=MOST_OPEN, FEW_DRAWS=FEW_DRAWS, version=__version__)
+    environment.globals.update(tiles=mosaic.tiles, reach=reach, percent_range=percent_range)
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     return environment.get_template("report.html")
-
-
-def _label_rows(fit: Result, branches: list[str]) -> list[tuple[str, int, list[float]]]:
-    """The commonest labels, each with its number of documents and its prevalence in these branches."""
-    if fit.corpus.labels is None or not branches:
-        return []
-    sizes = pd.Series(fit.corpus.labels).value_counts().head(_MOST_LABELS)
-    table = prevalence(fit, "label", level=2).reindex(sizes.index)[branches]
-    order = np.argsort(table.to_numpy().argmax(axis=1), kind="stable")  # brings out the diagonal
-    return [(table.index[row], int(sizes.iloc[row]), table.iloc[row].tolist()) for row in order]
-
-
-def _png(figure: Figure) -> str:
-    from matplotlib import pyplot
-
-    image = io.BytesIO()
-    figure.savefig(image, format="png", dpi=110, bbox_inches="tight")
-    pyplot.close(figure)
-    return base64.b64encode(image.getvalue()).decode()

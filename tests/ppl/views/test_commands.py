@@ -1,10 +1,9 @@
-"""`ihlda show`, `evaluate`, `export` and `report`."""
+"""`ihlda show`, `evaluate` and `export`."""
 
 import json
 
 import pytest
 
-import ihlda_ppl as ih
 from ihlda_ppl.cli import main
 
 
@@ -54,18 +53,3 @@ def test_export(ihlda, saved_run):
         str(saved_run / "export" / name) for name in ("tree.json", "tree.dot")
     ]
     assert "--force" in ihlda("export", "--format", "dot", status=2)
-
-
-def test_report_on_the_least_of_runs(tmp_path, capsys):
-    run = tmp_path / "least"
-    ih.fit([["a", "b"]], depth=1, chains=1, warmup=1, draws=1, stick_sampler="slice", progress=False).save(
-        run
-    )
-    path = run / "report.html"
-    path.write_text("mine")
-    assert main(["report", str(run)]) == 2
-    assert "--force" in capsys.readouterr().err and path.read_text() == "mine"
-    assert main(["report", str(run), "--force"]) == 0
-    assert capsys.readouterr().out == f"{path}\n"
-    page = path.read_text(encoding="utf-8")
-    assert "<h1>least</h1>" in page and "Stability is unknown" in page

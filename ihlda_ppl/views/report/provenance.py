@@ -1,0 +1,71 @@
+"""How the run was made and how well it went: the report's last two sections."""
+
+from __future__ import annotations
+
+import base64
+import io
+from itertools import islice
+from typing import TYPE_CHECKING, Any
+
+from ihlda_models.errors import InputError
+from ihlda_ppl.analysis.command import repeat_command
+from ihlda_ppl.analysis.methods import methods
+from ihlda_ppl.diagnostics import diagnose
+from ihlda_ppl.diagnostics.formatting import MOST_TOPICS_LISTED, as_strings
+from ihlda_ppl.results.result import ChainChoice, Result
+from ihlda_ppl.saving.arguments import describe
+from ihlda_ppl.scoring.evaluation import SCORES, evaluate, format_score
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+MOST_DROPPED = 100
+
+
+def making(fit: Result) -> dict[str, Any]:
+    try:
+        command, obstacle = repeat_command(fit), None
+    except InputError as error:
+        command, obstacle = None, str(error)
+    paragraph, citation, _ = methods(fit).split("\n\n")
+    return {
+        "methods": paragraph,
+        "citation": citation,
+        "command": command,
+        "obstacle": obstacle,
+        "dropped": dict(islice(fit.corpus.dropped.items(), MOST_DROPPED)),
+    }
+
+
+def statistics(fit: Result, chain: ChainChoice | None) -> dict[str, Any]:
+    from ihlda_ppl.diagnostics.plots import plot_rank, plot_trace  # Matplotlib is slow to import
+
+    diagnosis, scored = diagnose(fit), chain if isinstance(chain, int) else fit.best_chain
+    stability = diagnosis.stability
+    stability = stability[
+        stability["subtree_share"].rank(method="first", ascending=False) <= MOST_TOPICS_LISTED
+    ]
+    which = "topics" if len(stability) == len(fit.topics) else f"{len(stability)} largest topics"
+    tables = {
+        "Quantities that do not depend on the order of topics": diagnosis.summary,
+        f"Stability of the {which} of chain {fit.best_chain}": stability,
+        "Acceptance rates, by chain": diagnosis.acceptance,
+    }
+    scores = evaluate(fit, chain=scored)
+    return {
+        "diagnosis": diagnosis,
+        "tables": {heading: as_strings(table) for heading, table in tables.items() if len(table)},
+        "plots": {"Traces": _png(plot_trace(fit)), "Ranks": _png(plot_rank(fit))},
+        "scored_chain": scored,
+        "scores": [(name, format_score(v), SCORES[name]) for name, v in scores.items() if v is not None],
+        "settings": describe(fit) | fit.corpus.columns | fit.corpus.preprocessing,
+    }
+
+
+def _png(figure: Figure) -> str:
+    from matplotlib import pyplot
+
+    image = io.BytesIO()
+    figure.savefig(image, format="png", dpi=110, bbox_inches="tight")
+    pyplot.close(figure)
+    return base64.b64encode(image.getvalue()).decode()

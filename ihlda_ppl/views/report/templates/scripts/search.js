@@ -1,0 +1,94 @@
+// Search. Ids and names come first, then whole words and their forms, then words that begin with the term.
+// Words that only contain it count if nothing else matches, as in German compounds or Chinese.
+const NAME = 3, WHOLE = 2, START = 1, INSIDE = 0;
+const MOST_RESULTS = 50, MOST_HITS = 3;
+const folded = (text) => text.normalize("NFKD").replace(/[\u0300-\u036f]/g, "").toLowerCase();
+const piecesOf = (text) => folded(text).split(/[\s_,;:!?"“”()-]+/).filter(Boolean);
+
+const index = JSON.parse(byId("index").textContent);
+const lines = [...links.values()];
+const families = index.forms.map((forms) => forms.map(folded));
+const entries = index.words.map(([word, uses]) => ({ word, uses, pieces: piecesOf(word) }));
+lines.forEach((line, topic) => {
+  const name = line.querySelector(".name")?.textContent;
+  if (name) entries.push({ uses: [[topic, 0]], pieces: piecesOf(name) });
+});
+
+// For one term: by topic, the entries that match, each with its rank and the topic's uses of it.
+// Only the last term may be unfinished, or the "in" of "war in Iraq" would match half the vocabulary.
+function hitsOf(term, position, terms) {
+  if (links.has(term) && term !== "root") return new Map([[lines.indexOf(links.get(term)), [{ rank: NAME, count: 0 }]]]);
+  const forms = new Set([term, ...families.filter((family) => family.includes(term)).flat()]);
+  const rankOf = ({ word, pieces }) =>
+    pieces.some((piece) => forms.has(piece)) ? (word ? WHOLE : NAME)
+    : pieces.some((piece) => piece.startsWith(term)) ? START
+    : pieces.some((piece) => piece.includes(term)) ? INSIDE : -1;
+  const ranks = entries.map(rankOf);
+  const least = position < terms.length - 1 ? WHOLE : ranks.some((rank) => rank > INSIDE) ? START : INSIDE;
+  const hits = new Map();
+  entries.forEach(({ word, uses }, number) => {
+    if (ranks[number] < least) return;
+    for (const [topic, count] of uses) {
+      if (!hits.has(topic)) hits.set(topic, []);
+      hits.get(topic).push({ word, count, rank: ranks[number] });
+    }
+  });
+  return hits;
+}
+
+// The topics that match the most terms, the best first.
+function find(terms) {
+  const found = new Map();
+  for (const hits of terms.map(hitsOf)) {
+    for (const [topic, all] of hits) {
+      const rank = Math.max(...all.map((hit) => hit.rank));
+      const best = all.filter((hit) => hit.rank === rank).sort((a, b) => b.count - a.count);
+      if (!found.has(topic)) found.set(topic, { topic, terms: 0, rank: NAME, count: 0, words: [] });
+      const match = found.get(topic);
+      match.terms += 1;
+      match.rank = Math.min(match.rank, rank);
+      match.count += best.reduce((sum, hit) => sum + hit.count, 0);
+      match.words.push(...best.slice(0, MOST_HITS).map((hit) => hit.word).filter(Boolean));
+    }
+  }
+  const matches = [...found.values()].sort((a, b) => b.terms - a.terms || b.rank - a.rank || b.count - a.count);
+  return matches.filter((match) => match.terms === matches[0].terms);
+}
+
+function element(tag, className, ...children) {
+  const made = Object.assign(document.createElement(tag), { className });
+  made.append(...children);
+  return made;
+}
+
+// A copy of the topic's line, with the words that matched in front.
+function resultLine({ topic, words }) {
+  const line = lines[topic].parentElement.cloneNode(true);
+  line.querySelector(".toggle")?.remove();
+  const list = line.querySelector(".words"), name = list.querySelector(".name");
+  const others = [...list.children].filter((word) => word !== name && !words.includes(word.textContent));
+  const hits = [...new Set(words)].map((word) => element("bdi", "hit", word));
+  list.replaceChildren(...[name, ...hits, ...others].filter(Boolean).flatMap((word) => [word, " "]));
+  return element("li", "", line);
+}
+
+function summary(matches, terms) {
+  if (!matches.length) return "No topic has such a word. It may be too rare or too common to have been used.";
+  const count = `${matches.length.toLocaleString("en")} ${matches.length === 1 ? "topic" : "topics"}`;
+  const partly = matches[0].terms < terms.length ? " with some of these words" : "";
+  return `${count}${partly}. ${matches.length > MOST_RESULTS ? `Here are the best ${MOST_RESULTS}.` : "Enter opens the first."}`;
+}
+
+function showResults() {
+  const terms = [...new Set(piecesOf(search.value))];
+  const matches = find(terms), shown = matches.slice(0, MOST_RESULTS);
+  const items = shown.map(resultLine), firstLoose = shown.findIndex((match) => match.rank < WHOLE);
+  if (firstLoose > 0) items.splice(firstLoose, 0, element("li", "divider", "Words that begin with these letters"));
+  results.replaceChildren(...items);
+  results.hidden = !terms.length;
+  tree.hidden = byId("expand").hidden = byId("collapse").hidden = !results.hidden;
+  byId("found").textContent = terms.length ? summary(matches, terms) : "";
+  markCurrent();
+}
+
+search.addEventListener("input", showResults);

@@ -1,0 +1,102 @@
+import json
+import shutil
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from matplotlib import pyplot
+from playwright.sync_api import sync_playwright
+
+import ihlda_ppl as ih
+from ihlda_ppl.diagnostics import plots
+
+CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+FLAGS = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+SUBJECTS = {
+    "army": ("soldier general troops", ["war battle siege", "fleet harbour sailor"]),
+    "politics": ("minister party leader", ["election ballot voter", "budget tariff debt"]),
+    "science": ("research method laboratory", ["software computer program", "warming climate café"]),
+}
+
+
+def news(n_documents):
+    """Records from a known tree. Army news ends after 1950, and the Reds write most of the politics."""
+    rng = np.random.default_rng(0)
+    for number in range(n_documents):
+        year, party = 1900 + number % 100, ["Blue", "Red"][number // 5 % 2]
+        chances = np.array([3 * (year <= 1950), 4 if party == "Red" else 0.3, 1])
+        label = rng.choice(list(SUBJECTS), p=chances / chances.sum())
+        general, subjects = SUBJECTS[label]
+        words = f"said people today {general} {rng.choice(subjects)}".split()
+        text = " and ".join(rng.choice(words, 30, p=np.repeat([0.2, 0.3, 0.5], 3) / 3))
+        yield {"id": f"n{number}", "text": text, "label": label, "year": year, "party": party}
+
+
+@pytest.fixture(scope="session")
+def fit_news(tmp_path_factory):
+    def fit(n_documents, empty=0):
+        records = [*news(n_documents), *({"id": f"empty{n}", "text": "and the"} for n in range(empty))]
+        path = tmp_path_factory.mktemp("news") / "the news.jsonl"
+        path.write_text("".join(json.dumps(record) + "\n" for record in records))
+        corpus = ih.read_corpus(path, max_df=1.0)
+        settings = {"width": (3, 2), "chains": 2, "warmup": 60, "draws": 20, "stick_sampler": "slice"}
+        return ih.fit(corpus, **settings, seed=1, progress=False)
+
+    return fit
+
+
+@pytest.fixture(scope="session")
+def news_fit(fit_news):
+    return fit_news(200, empty=120)
+
+
+@pytest.fixture(scope="session")
+def topic_of(news_fit):
+    """The topic at a level whose subtree uses a word most."""
+
+    def find(word, level=3):
+        tree = news_fit.cut(level=level, pooled=True)
+        return (tree.topic_word[word] * tree.topics["tokens"])[tree.topics["level"] == level].idxmax()
+
+    return find
+
+
+@pytest.fixture(scope="session")
+def report(news_fit, topic_of, tmp_path_factory):
+    named = replace(news_fit).name_topics({topic_of("soldier", 2): "Armed conflicts"})
+    return named.report(tmp_path_factory.mktemp("report") / "news.html", min_tokens=0, words=3)
+
+
+@pytest.fixture
+def without_plots(monkeypatch):
+    """They take most of a small report's time."""
+    for name in ("plot_trace", "plot_rank"):
+        monkeypatch.setattr(plots, name, lambda fit: pyplot.figure(figsize=(1, 1)))
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if CHROMIUM is None:
+        pytest.skip("chromium is not on PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=CHROMIUM, args=FLAGS)
+
+
+@pytest.fixture
+def visit(browser, report):
+    """Opens a report in a new window, which must then log no error and ask for no other file."""
+    contexts, faults = [], []
+
+    def open_report(address="", path=report, size=(1300, 800), **options):
+        contexts.append(browser.new_context(viewport={"width": size[0], "height": size[1]}, **options))
+        page = contexts[-1].new_page()
+        page.on("pageerror", faults.append)
+        page.on("console", faults.append)
+        page.on("request", lambda request: request.url.startswith(path.as_uri()) or faults.append(request))
+        page.goto(path.as_uri() + address)
+        return page
+
+    yield open_report
+    for context in contexts:
+        context.close()
+    assert not faults
