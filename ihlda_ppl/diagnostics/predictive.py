@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import html
-import math
 import textwrap
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
+import xarray as xr
 
 from ihlda_inference.readout.snapshot import runs
 from ihlda_models.spec import require_count
@@ -134,27 +134,38 @@ def _compare(observed: pd.Series, simulated: pd.DataFrame) -> pd.DataFrame:
 
 
 def plot_predictive(check: PredictiveCheck) -> Figure:
-    """Each statistic's histogram over the replicates, with a line at the corpus's value."""
-    from matplotlib import pyplot
+    """Each statistic's histogram over the replicates, with a line at the corpus's value, if it has one."""
+    import arviz_plots
     from matplotlib.lines import Line2D
-    from matplotlib.patches import Patch
 
-    figure, panels = pyplot.subplots(
-        2, math.ceil(len(check.table) / 2), figsize=(11, 5.2), layout="constrained"
+    table = check.table[check.table["result"] != "undefined"]
+    replicates = check.replicates[table.index].round(10)
+    # ArviZ's own choice of bins fails on a constant, and on a replicate that has no value.
+    edges = xr.Dataset()
+    for name, values in replicates.items():
+        edges[name] = f"edges_dim_{name}", np.histogram_bin_edges(values.dropna(), 15)
+    collection = arviz_plots.plot_dist(
+        xr.Dataset({name: ("replicate", values) for name, values in replicates.items()}),
+        kind="hist",
+        sample_dims=["replicate"],
+        backend="matplotlib",
+        visuals=dict.fromkeys(["credible_interval", "point_estimate", "point_estimate_text", "title"], False)
+        | {"face": {"alpha": 0.6}},
+        stats={"dist": {"bins": edges}},
+        col_wrap=3,
+        figure_kwargs={"figsize": (11, 5.2), "layout": "constrained"},
     )
-    for panel, (name, row) in zip(panels.flat, check.table.iterrows(), strict=False):
+    for name, row in table.iterrows():
+        panel = collection.get_target(name, {})
+        panel.axvline(row["observed"], color="black", linewidth=2)
         panel.set_title(
             f"{name}: {row['result']}", size=10, weight="bold" if name in check.misfits else "normal"
         )
-        panel.set_yticks([])
-        panel.spines[["left", "top", "right"]].set_visible(False)
         panel.locator_params(axis="x", nbins=5)
-        if row["result"] != "undefined":
-            panel.hist(check.replicates[name].dropna().round(10), bins=15, color="C0")
-            panel.axvline(row["observed"], color="black", linewidth=2)
     keys = [
-        Patch(color="C0", label="replicates"),
+        Line2D([], [], color="C0", linewidth=6, label="replicates"),
         Line2D([], [], color="black", linewidth=2, label="the corpus"),
     ]
+    figure = collection.viz["figure"].item()
     figure.legend(handles=keys, loc="outside upper center", ncols=2, frameon=False)
     return figure

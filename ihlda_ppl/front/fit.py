@@ -13,6 +13,7 @@ from ihlda_inference.sticks.nuts.program import Model
 from ihlda_ppl import views
 from ihlda_ppl.analysis.methods import methods
 from ihlda_ppl.diagnostics import diagnosis
+from ihlda_ppl.diagnostics.to_arviz import to_arviz
 from ihlda_ppl.front.resuming import extended
 from ihlda_ppl.front.running import complete
 from ihlda_ppl.results.result import Result
@@ -35,6 +36,7 @@ class Fit(Result):
 
     # Each takes the fit as its first argument, so it serves as a method, with its own signature and help.
     diagnose = diagnosis.diagnose
+    to_arviz = to_arviz
     evaluate = evaluation.evaluate
     describe = arguments.describe
     top_words = views.top_words

@@ -34,6 +34,7 @@ def agreement(rows: Sequence[Row]) -> Figure:
 
 def calibration(ranks: Mapping[str, list[int]], draws: int, threshold: float) -> Figure:
     """Each quantity's ECDF of ranks less the uniform one. A row fails where its line leaves the band."""
+    # ArviZ's plot_ecdf_pit takes ranks for continuous, and its band is not that of the rows' exact test.
     columns, replicates = min(4, len(ranks)), len(next(iter(ranks.values())))
     n_rows = math.ceil(len(ranks) / columns)
     figure = Figure(figsize=(11, 0.9 + 1.7 * n_rows), layout="constrained")
