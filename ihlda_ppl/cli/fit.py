@@ -54,7 +54,7 @@ def fit(
 
     out = out or Path("runs", corpus.resolve().name.split(".")[0] or "corpus")
     keywords = model.fit_keywords() | asdict(chains) | sampler.keywords()
-    keywords |= {"preset": preset, "seed_words": _seeds(seed_words or [])}
+    keywords |= {"preset": preset, "seed_words": _seeds(seed_words) if seed_words else None}
     with pointing_to_resume(out):
         result = fitting.fit(
             read, **keywords, out=out, force=force, checkpoint_seconds=checkpoint_seconds, progress=progress

@@ -57,9 +57,8 @@ def recovery(truth: Any, fit: Any, corpus: Corpus, min_tokens: int | None = None
         isinstance(getattr(fit, name, None), pd.DataFrame) for name in ("topics", "topic_word", "doc_topic")
     ):
         raise InputError(f"a score needs a Fit, or its tables; got {type(fit).__name__}")
-    if set(fit.doc_topic.index) != set(corpus.ids) or not set(corpus.vocabulary) <= set(
-        fit.topic_word.columns
-    ):
+    drawn = {corpus.vocabulary[word] for word in np.unique(corpus.words)}  # a fit of the file has no others
+    if set(fit.doc_topic.index) != set(corpus.ids) or not drawn <= set(fit.topic_word.columns):
         raise InputError("this is not a fit of the simulated corpus: its documents or words differ")
     if min_tokens is None:
         min_tokens = min(100, math.ceil(corpus.n_tokens / 100))
@@ -121,7 +120,7 @@ def _overlaps(corpus: Corpus, truth: Any, true_ids: list[str], fit: Any, fitted_
     sides = [
         (
             side.doc_topic.loc[list(corpus.ids), side.topics.index].to_numpy(),
-            side.topic_word.loc[side.topics.index, list(corpus.vocabulary)].to_numpy().T,
+            side.topic_word.reindex(side.topics.index, columns=list(corpus.vocabulary)).to_numpy().T,
             side.topics.index.get_indexer(ids),
         )
         for side, ids in ((truth, true_ids), (fit, fitted_ids))

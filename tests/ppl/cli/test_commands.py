@@ -15,7 +15,7 @@ from ihlda_ppl.cli import COMMANDS, make_app
 from ihlda_ppl.front import fitting
 from ppl.support import assert_same_draws, quick_fit
 
-QUICK_FLAGS = ("--width", 2, "--warmup", 8, "--draws", 6, "--stick-sampler", "slice")
+QUICK_FLAGS = ("--chains", 2, "--width", 2, "--warmup", 8, "--draws", 6, "--stick-sampler", "slice")
 HELP = """
 import sys
 from ihlda_ppl.cli import COMMANDS, main
