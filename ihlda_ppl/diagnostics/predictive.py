@@ -138,12 +138,8 @@ def plot_predictive(check: PredictiveCheck) -> Figure:
     import arviz_plots
     from matplotlib.lines import Line2D
 
-    table = check.table[check.table["result"] != "undefined"]
-    replicates = check.replicates[table.index].round(10)
-    # ArviZ's own choice of bins fails on a constant, and on a replicate that has no value.
-    edges = xr.Dataset()
-    for name, values in replicates.items():
-        edges[name] = f"edges_dim_{name}", np.histogram_bin_edges(values.dropna(), 15)
+    undefined = check.table.index[check.table["result"] == "undefined"]  # each gets an empty panel
+    replicates = check.replicates.assign(**dict.fromkeys(undefined, 0.0)).dropna().round(10)
     collection = arviz_plots.plot_dist(
         xr.Dataset({name: ("replicate", values) for name, values in replicates.items()}),
         kind="hist",
@@ -151,13 +147,17 @@ def plot_predictive(check: PredictiveCheck) -> Figure:
         backend="matplotlib",
         visuals=dict.fromkeys(["credible_interval", "point_estimate", "point_estimate_text", "title"], False)
         | {"face": {"alpha": 0.6}},
-        stats={"dist": {"bins": edges}},
+        stats={"dist": {"bins": 15}},  # its own choice of bins fails on a constant
         col_wrap=3,
         figure_kwargs={"figsize": (11, 5.2), "layout": "constrained"},
     )
-    for name, row in table.iterrows():
+    for name, row in check.table.iterrows():
         panel = collection.get_target(name, {})
-        panel.axvline(row["observed"], color="black", linewidth=2)
+        if name in undefined:
+            panel.clear()
+            panel.set_axis_off()
+        else:
+            panel.axvline(row["observed"], color="black", linewidth=2)
         panel.set_title(
             f"{name}: {row['result']}", size=10, weight="bold" if name in check.misfits else "normal"
         )
