@@ -1,8 +1,9 @@
-"""Runs the notebooks and their exercises' solutions, and rewrites them with small, clean outputs."""
+"""Runs the notebooks and the solutions to their homework, and rewrites them with small, clean outputs."""
 
 import argparse
 import base64
 import io
+import os
 import re
 import sys
 from copy import deepcopy
@@ -21,37 +22,37 @@ METADATA = {
     "kernelspec": {"display_name": "Python 3", "language": "python", "name": "python3"},
     "language_info": {"name": "python"},
 }
-_SOLUTION = re.compile(r"<details>.*?```python\n(.*?)```.*?</details>", re.DOTALL)
+_CODE = re.compile(r"^```python\n(.*?)^```", re.DOTALL | re.MULTILINE)
 
 
-def solutions(notebook: NotebookNode) -> list[str]:
-    """The code of the folded solutions."""
-    texts = (cell.source for cell in notebook.cells if cell.cell_type == "markdown")
-    return [code for text in texts for code in _SOLUTION.findall(text)]
+def solutions(lesson: Path) -> list[str]:
+    """The code of a lesson's solutions. It has none if their folder has been withheld."""
+    page = lesson.parent / "solutions" / f"{lesson.stem}.md"
+    return _CODE.findall(page.read_text(encoding="utf-8")) if page.exists() else []
 
 
-def executed(notebook: NotebookNode, seed: int | None = None, solve: bool = False) -> NotebookNode:
-    """A copy that has been run. With `solve`, the solutions are further cells at its end."""
+def executed(notebook: NotebookNode, seed: int | None, further: list[str]) -> NotebookNode:
+    """A copy that has been run. The `further` code is in cells at its end."""
     copy = deepcopy(notebook)
+    # With any backend but its own, the kernel keeps no figure.
+    environment = {name: value for name, value in os.environ.items() if name != "MPLBACKEND"}
     if seed is not None:
         for cell in copy.cells:
             cell.source = re.sub(r"^SEED = \d+", f"SEED = {seed}", cell.source, flags=re.MULTILINE)
-    if solve:
-        copy.cells += [nbformat.v4.new_code_cell(code) for code in solutions(notebook)]
-    return NotebookClient(
-        copy, timeout=SECONDS_PER_CELL, record_timing=False, coalesce_streams=True
-    ).execute()
+    copy.cells += map(nbformat.v4.new_code_cell, further)
+    return NotebookClient(copy, timeout=SECONDS_PER_CELL, record_timing=False, coalesce_streams=True).execute(
+        env=environment
+    )
 
 
 def tidy(notebook: NotebookNode) -> list[str]:
-    """Shrinks the figures, and drops metadata and whatever went to stderr, which it returns."""
+    """Shrinks the figures and drops the metadata. Returns whatever went to stderr."""
     notebook.metadata, warnings = nbformat.from_dict(METADATA), []
     for cell in notebook.cells:
         cell.metadata = {}
         if cell.cell_type != "code":
             continue
         warnings += [output.text for output in cell.outputs if output.get("name") == "stderr"]
-        cell.outputs = [output for output in cell.outputs if output.get("name") != "stderr"]
         for data in (output.get("data", {}) for output in cell.outputs):
             if "image/png" in data:
                 data["image/png"] = _with_palette(data["image/png"])
@@ -76,13 +77,17 @@ def main(arguments: list[str] | None = None) -> int:
     for path in options.paths or sorted(FOLDER.glob("*.ipynb")):
         notebook = nbformat.read(path, as_version=4)
         try:
-            result = executed(notebook, options.seed, solve=True)
+            result = executed(notebook, options.seed, solutions(path))
         except CellExecutionError as error:
             print(f"{path.name} failed, and is left as it was:\n{error}", file=sys.stderr)
             status = 1
             continue
-        for warning in tidy(result):
-            print(f"{path.name} wrote to stderr:\n{warning}", file=sys.stderr)
+        if warnings := tidy(result):  # students would see them, so they are mended and not hidden
+            print(
+                f"{path.name} wrote to stderr, and is left as it was:", *warnings, sep="\n", file=sys.stderr
+            )
+            status = 1
+            continue
         if options.seed is None:
             del result.cells[len(notebook.cells) :]
             nbformat.write(result, path)

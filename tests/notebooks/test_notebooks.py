@@ -1,6 +1,5 @@
 """Every lesson runs, and is committed with clean outputs. The lessons assert their own claims."""
 
-import ast
 import re
 import runpy
 from pathlib import Path
@@ -9,7 +8,7 @@ from types import SimpleNamespace
 import nbformat
 import pytest
 from matplotlib import pyplot
-from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
+from nbformat.v4 import new_code_cell, new_notebook
 
 FOLDER = Path(__file__).parents[2] / "notebooks"
 LESSONS = sorted(FOLDER.glob("*.ipynb"))
@@ -38,9 +37,9 @@ def count_figures(notebook):
     return sum("image/png" in output.get("data", {}) for output in outputs(notebook))
 
 
-def test_the_index_lists_all_seven():
+def test_the_index_lists_all_lessons():
     listed = re.findall(r"\]\((\w+\.ipynb)\)", (FOLDER / "README.md").read_text(encoding="utf-8"))
-    assert listed == [path.name for path in LESSONS] and len(listed) == 7
+    assert listed == [path.name for path in LESSONS] and len(listed) == 9
 
 
 def run_here(notebook):
@@ -58,8 +57,11 @@ def run_here(notebook):
 
 
 @each_lesson
-def test_lesson_runs(path):
-    assert run_here(read(path)) >= 3
+@pytest.mark.filterwarnings("error::UserWarning", "error::RuntimeWarning", "error::FutureWarning")
+def test_lesson_and_its_solutions_run_without_a_warning(path):
+    notebook = read(path)
+    notebook.cells += map(new_code_cell, script.solutions(path))
+    assert run_here(notebook) >= 3
 
 
 @each_lesson
@@ -80,34 +82,45 @@ def test_committed_outputs_are_whole_and_clean(path):
 
 
 @each_lesson
-def test_lesson_has_solutions_good_links_and_only_public_imports(path):
-    notebook = read(path)
+def test_lesson_has_its_parts_good_links_and_only_public_imports(path):
+    notebook, solutions = read(path), script.solutions(path)
     prose = "\n".join(cell.source for cell in cells(notebook, "markdown"))
-    assert 2 <= len(script.solutions(notebook)) == prose.count("<details>") <= 3
-    assert all((FOLDER / target).exists() for target in re.findall(r"\]\(([\w./]+\.(?:md|ipynb))\)", prose))
-    code = "\n".join([*(cell.source for cell in cells(notebook, "code")), *script.solutions(notebook)])
-    ast.parse(code)
+    assert all(part in prose for part in ("**Assumes:**", "**Takes:**", "notation.md", "## Reading"))
+    problems = re.findall(r"^\*\*\d\.\*\* (.*)", prose.partition("## Homework")[2], re.MULTILINE)
+    answers = (FOLDER / "solutions" / f"{path.stem}.md").read_text(encoding="utf-8")
+    assert 3 <= len(problems) == len(solutions)
+    assert all(problem.replace("*", "") in answers for problem in problems)
+    assert not any(solution in prose for solution in solutions)
+    targets = re.findall(r"\]\(([\w./-]+\.(?:md|ipynb))[#)]", prose)
+    assert [target for target in targets if not (FOLDER / target).exists()] == []
+    code = "\n".join([*(cell.source for cell in cells(notebook, "code")), *solutions])
     assert re.search(r"^SEED = \d+$", code, re.MULTILINE)
     assert not re.search(r"ihlda_(models|inference)", code)
 
 
 def write_lesson(path, solution):
-    code = "import warnings\nSEED = 0\nwarnings.warn('careful')\nprint('seed', SEED)"
-    folded = f"<details><summary>Solution</summary>\n\n```python\n{solution}\n```\n\n</details>"
-    nbformat.write(new_notebook(cells=[new_code_cell(code), new_markdown_cell(folded)]), path)
+    (path.parent / "solutions").mkdir()
+    (path.parent / "solutions" / f"{path.stem}.md").write_text(f"```python\n{solution}\n```\n")
+    nbformat.write(new_notebook(cells=[new_code_cell("SEED = 0\nprint('seed', SEED)")]), path)
     return path.read_bytes()
 
 
-def test_execute_rewrites_without_warnings_or_solutions(tmp_path, capsys):
+def test_execute_rewrites_without_the_solutions(tmp_path):
     write_lesson(path := tmp_path / "lesson.ipynb", "print('solved')")
     assert script.main([str(path)]) == 0
     assert [output.text for output in outputs(read(path))] == ["seed 0\n"]
     assert not read(path).cells[0].metadata
-    assert "careful" in capsys.readouterr().err
 
 
-@pytest.mark.parametrize("options, status", [([], 1), (["--seed", "5"], 0)])
-def test_a_failed_solution_or_another_seed_rewrites_nothing(tmp_path, options, status):
-    before = write_lesson(path := tmp_path / "lesson.ipynb", "assert SEED == 5")
+@pytest.mark.parametrize(
+    "solution, options, status",
+    [
+        ("assert SEED == 5", [], 1),
+        ("assert SEED == 5", ["--seed", "5"], 0),
+        ("import warnings; warnings.warn('careful')", [], 1),
+    ],
+)
+def test_a_failure_a_warning_or_another_seed_rewrites_nothing(tmp_path, solution, options, status):
+    before = write_lesson(path := tmp_path / "lesson.ipynb", solution)
     assert script.main([str(path), *options]) == status
     assert path.read_bytes() == before
