@@ -140,13 +140,14 @@ def plot_predictive(check: PredictiveCheck) -> Figure:
 
     undefined = check.table.index[check.table["result"] == "undefined"]  # each gets an empty panel
     replicates = check.replicates.assign(**dict.fromkeys(undefined, 0.0)).dropna().round(10)
+    hidden = ["credible_interval", "point_estimate", "point_estimate_text", "title"]
+    visuals: dict[Any, Any] = dict.fromkeys(hidden, False) | {"face": {"alpha": 0.6}}
     collection = arviz_plots.plot_dist(
         xr.Dataset({name: ("replicate", values) for name, values in replicates.items()}),
         kind="hist",
         sample_dims=["replicate"],
         backend="matplotlib",
-        visuals=dict.fromkeys(["credible_interval", "point_estimate", "point_estimate_text", "title"], False)
-        | {"face": {"alpha": 0.6}},
+        visuals=visuals,
         stats={"dist": {"bins": 15}},  # its own choice of bins fails on a constant
         col_wrap=3,
         figure_kwargs={"figsize": (11, 5.2), "layout": "constrained"},

@@ -28,7 +28,10 @@ def prior(spec: ModelSpec, posterior: xr.Dataset, rng: np.random.Generator) -> x
         state = state_from_draw(spec, documents, draw, int(rng.integers(2**63)))
         draws.append(apply_step(state, partial(summarise, spec))[1])
     return xr.Dataset(
-        {name: (like.dims, np.array([[draw[name] for draw in draws]])) for name, like in posterior.items()},
+        {
+            name: (like.dims, np.array([[draw[str(name)] for draw in draws]]))
+            for name, like in posterior.items()
+        },
         {**posterior.coords, "chain": [0], "draw": np.arange(PRIOR_DRAWS)},
     )
 
