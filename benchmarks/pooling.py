@@ -21,7 +21,7 @@ SHAPES: dict[str, dict[str, Any]] = {
     "two levels": {"depth": 2, "width": 3, "fixed": DISTINCT | {"theta": (300, 10)}},
     "three levels": {"depth": 3, "width": (3, 2), "fixed": DISTINCT | {"theta": (300, 20, 10)}},
 }
-QUICK: dict[str, Any] = {"stick_sampler": "slice", "moves": ["sibling_swap"], "warmup": 200, "draws": 200}
+QUICK: dict[str, Any] = {"stick_sampler": "slice", "warmup": 200, "draws": 200}
 
 
 def subtree_shares(tree: Tree) -> pd.DataFrame:
@@ -46,8 +46,10 @@ def branches_covered(seed: int, model: dict[str, Any], **sampler: Any) -> list[b
     return covered.tolist() + [False] * (len(true) - len(rows))
 
 
-def coverage(_: Path, shape: str, corpora: int) -> Result:
-    hits = np.concatenate([branches_covered(seed, SHAPES[shape], **QUICK) for seed in range(corpora)])
+def coverage(_: Path, shape: str, moves: Any, corpora: int) -> Result:
+    hits = np.concatenate(
+        [branches_covered(seed, SHAPES[shape], moves=moves, **QUICK) for seed in range(corpora)]
+    )
     return {"branches": len(hits), "covered %": 100 * hits.mean()}
 
 
@@ -82,7 +84,14 @@ def budget(data: Path, copies: int) -> Result:
 
 
 BENCHMARKS = {
-    "coverage": Benchmark(coverage, [{"shape": shape, "corpora": 50} for shape in SHAPES], cores=2),
+    "coverage": Benchmark(
+        coverage,
+        [
+            {"shape": shape, "moves": moves, "corpora": 50}
+            for shape, moves in zip(SHAPES, (["sibling_swap"], True), strict=True)
+        ],
+        cores=2,
+    ),
     "averaged-lda": Benchmark(averaged_lda, [{"chains": 4}]),
-    "budget": Benchmark(budget, [{"copies": 1}, {"copies": 10}]),
+    "budget": Benchmark(budget, [{"copies": 10}]),
 }

@@ -16,7 +16,7 @@ from scipy.special import stdtr
 from ihlda_ppl.results.alignment import Alignment, Profile
 
 RELIABLE, DOUBTFUL = 0.9, 0.5
-"""From the first a topic is said to recur. Below the second it more likely does not."""
+"""From the first a topic is said to recur. Below the second it often does not."""
 SAME_DOCUMENTS, SAME_WORDS = 0.8, 0.5
 """A topic is found again in one whose documents correlate this well, and whose words are this similar."""
 PRIOR_SPREAD, PRIOR_CHAINS = 0.35, 4

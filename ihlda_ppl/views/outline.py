@@ -32,7 +32,7 @@ COLOURS = (
 """One for each top branch, in turn. All are dark enough for text on white."""
 ROOT_COLOUR = "#566070"
 MARKS_EXPLAINED = (
-    "A fit with another seed may not find a topic marked ?, and probably will not find one marked ??."
+    "A fit with another seed may not find a topic marked ?, and often will not find one marked ??."
 )
 
 

@@ -117,8 +117,10 @@ def _draw_sizes(stream: Stream, ratios: np.ndarray, d: float, c: int, t: int, wo
 
 
 @compiled
-def _seat_restaurant(state: State, slot: int, customers: np.ndarray, log_masses: np.ndarray) -> np.ndarray:
-    """`log_masses` is log(Y^(1 − d)·G) by word. Returns each word's number of tables."""
+def _seat_restaurant(
+    state: State, slot: int, customers: np.ndarray, log_partial_masses: np.ndarray
+) -> np.ndarray:
+    """`log_partial_masses` is log(Y^(1 − d)·G) by word. Returns each word's number of tables."""
     d, theta, stream = state.nodes[slot].discount, state.nodes[slot].theta, state.stream
     most = total = 0
     for c in customers:
@@ -128,7 +130,9 @@ def _seat_restaurant(state: State, slot: int, customers: np.ndarray, log_masses:
     log_factor = math.log(d) + d * log_gamma_variate(stream, theta + total)  # d·(λS)^d, by (H8)
     for word, c in enumerate(customers):
         if c > 0:
-            tables[word] = _draw_table_count(stream, ratios, c, log_factor + log_masses[word], weights)
+            tables[word] = _draw_table_count(
+                stream, ratios, c, log_factor + log_partial_masses[word], weights
+            )
             _draw_sizes(stream, ratios, d, c, tables[word], work)
             cell = find_or_open_cell(state, slot, word)
             for table in range(tables[word]):
@@ -144,8 +148,8 @@ def draw_tokens(state: State, mixture: Mixture, slots: np.ndarray, point: Point)
     log_y = log_gamma_variates(state.stream, gamma_shapes(words)) - log_sum(
         log_exponents(words, point.angles)
     )
-    log_masses = ((1 - words.discount) * log_y)[:, None] + words.log_above
+    log_partial_masses = ((1 - words.discount) * log_y)[:, None] + words.log_above
     for topic in reversed(range(first, len(slots))):
-        tables = _seat_restaurant(state, slots[topic], customers[topic], log_masses[topic - first])
+        tables = _seat_restaurant(state, slots[topic], customers[topic], log_partial_masses[topic - first])
         if topic > 0:
             customers[mixture.parents[topic]] += tables

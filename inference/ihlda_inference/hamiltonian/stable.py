@@ -15,11 +15,11 @@ MOST_INTERVALS = 200
 
 
 @routine
-def _log_growth(d: float, depth: float) -> float:
-    """log B(u) − log B(0) of (H2), at u = π·(1 − e^(−depth)). It increases from 0."""
-    share, rest = -math.expm1(-depth), math.exp(-depth)
+def _log_growth(d: float, hazard: float) -> float:
+    """log B(u) − log B(0) of (H2), at u = π·(1 − e^(−hazard)). It increases from 0."""
+    share, rest = -math.expm1(-hazard), math.exp(-hazard)
     u = math.pi * share
-    log_sine = math.log(math.sin(math.pi * min(share, rest))) if depth < 30 else math.log(math.pi) - depth
+    log_sine = math.log(math.sin(math.pi * min(share, rest))) if hazard < 30 else math.log(math.pi) - hazard
     return d * math.log(math.sin(d * u) / d) + (1 - d) * math.log(math.sin((1 - d) * u) / (1 - d)) - log_sine
 
 
@@ -52,7 +52,7 @@ def _log_gumbel(log_e: float) -> float:
 
 
 @routine
-def _draw_depth(stream: Stream, d: float, log_least: float, work: np.ndarray) -> float:
+def _draw_hazard(stream: Stream, d: float, log_least: float, work: np.ndarray) -> float:
     """Rejection from a piecewise constant bound on E·e^(−E). Each rejection splits its interval.
 
     The function has one peak, so on an interval its ends, or the peak, bound it.
@@ -70,10 +70,10 @@ def _draw_depth(stream: Stream, d: float, log_least: float, work: np.ndarray) ->
         mass, i = uniform(stream) * total, 0
         while i < n - 1 and weights[i] <= mass:
             i += 1
-        depth = starts[i] - math.log1p(uniform(stream) * math.expm1(starts[i] - ends[i]))
+        hazard = starts[i] - math.log1p(uniform(stream) * math.expm1(starts[i] - ends[i]))
         bound = _log_gumbel(min(max(0.0, at_starts[i]), at_ends[i]))
-        if math.log(uniform(stream)) < _log_gumbel(log_least + _log_growth(d, depth) / (1 - d)) - bound:
-            return depth
+        if math.log(uniform(stream)) < _log_gumbel(log_least + _log_growth(d, hazard) / (1 - d)) - bound:
+            return hazard
         if n < len(starts):
             middle = (starts[i] + ends[i]) / 2 if ends[i] < math.inf else 2 * starts[i] + 0.5
             starts[n], ends[n], at_ends[n], ends[i] = middle, ends[i], at_ends[i], middle
@@ -88,6 +88,6 @@ def draw_angles(stream: Stream, d: float, log_ratios: np.ndarray) -> np.ndarray:
     for i, log_ratio in enumerate(log_ratios):
         if not math.isfinite(log_ratio):
             raise FloatingPointError("a word's weight in a topic is not finite")
-        depth = _draw_depth(stream, d, (log_ratio + log_b_at_zero(d)) / (1 - d), work)
-        result[i] = depth + math.log(-math.expm1(-depth))
+        hazard = _draw_hazard(stream, d, (log_ratio + log_b_at_zero(d)) / (1 - d), work)
+        result[i] = hazard + math.log(-math.expm1(-hazard))
     return result

@@ -21,21 +21,26 @@ from ihlda_inference.hamiltonian.workspace import Workspace
 
 @vectorised
 def _break_in_documents(
-    x: np.ndarray, force: np.ndarray, fractions: np.ndarray, slopes: np.ndarray, log_a: float, log_b: float
+    x: np.ndarray,
+    force: np.ndarray,
+    fractions: np.ndarray,
+    slopes: np.ndarray,
+    log_rho1: float,
+    log_rho2: float,
 ) -> tuple[float, float]:
-    """One stick's (H17), with x for ξ and a and b for the shapes ρ₁ and ρ₂.
+    """One stick's (H17), with x for ξ.
 
     Fills the fractions and slopes, and returns the pulls on the two shapes.
     """
-    a, b, taken, left = math.exp(log_a), math.exp(log_b), fractions[0], fractions[1]
-    both, tails_a, tails_b, centres = f32(a + b), ZERO, ZERO, ZERO
+    rho1, rho2, taken, left = math.exp(log_rho1), math.exp(log_rho2), fractions[0], fractions[1]
+    both, tails1, tails2, centres = f32(rho1 + rho2), ZERO, ZERO, ZERO
     for i in range(len(x)):
         small, positive = exp(-abs(x[i])), x[i] > ZERO
-        tail = HALF * exp(abs(x[i]) + (f32(log_b) if positive else f32(log_a)))
+        tail = HALF * exp(abs(x[i]) + (f32(log_rho2) if positive else f32(log_rho1)))
         outwards = (ONE - small * small) / (ONE + small * small) - tail * (ONE + small * small)
         force[i], slopes[i] = (outwards if positive else -outwards), small
         tail *= ONE - small * small
-        tails_a, tails_b = tails_a + (ZERO if positive else tail), tails_b + (tail if positive else ZERO)
+        tails1, tails2 = tails1 + (ZERO if positive else tail), tails2 + (tail if positive else ZERO)
     for i in range(len(x)):
         small = max(slopes[i], f32(0.01))  # past a logit of 50, v is 0 or 1
         large = ONE / small
@@ -46,10 +51,10 @@ def _break_in_documents(
     for i in range(len(x)):
         force[i] += both * slopes[i] * (left[i] if x[i] > ZERO else -taken[i])
     # ∂ log (H17) / ∂ log ρ = ρ·[digamma(ρ₁ + ρ₂) − digamma(ρ) + log of its fraction], summed over documents
-    share, common = 1 / (1 + math.exp(min(log_b - log_a, 50.0))), digamma(a + b + 1)
+    share, common = 1 / (1 + math.exp(min(log_rho2 - log_rho1, 50.0))), digamma(rho1 + rho2 + 1)
     return (
-        len(x) * (a * (common - digamma(a + 1)) + 1 - share) - tails_a - a * centres,
-        len(x) * (b * (common - digamma(b + 1)) + share) - tails_b - b * centres,
+        len(x) * (rho1 * (common - digamma(rho1 + 1)) + 1 - share) - tails1 - rho1 * centres,
+        len(x) * (rho2 * (common - digamma(rho2 + 1)) + share) - tails2 - rho2 * centres,
     )
 
 

@@ -35,11 +35,13 @@ def touch_paths(state: State, first: int, second: int) -> int:
 
 
 @routine
-def _beta_stick(stream: Stream, take: float, leave: float, value: float, redraw: bool) -> tuple[float, float]:
-    """A Beta(take, leave) stick in Gumbel coordinates, new or as given, and its log density there."""
+def _beta_stick(
+    stream: Stream, first: float, second: float, value: float, redraw: bool
+) -> tuple[float, float]:
+    """A Beta(first, second) stick in Gumbel coordinates, new or as given, and its log density there."""
     if redraw:
-        value = draw_beta_stick(stream, take, leave)
-    return value, log_beta_stick(value, take, leave)
+        value = draw_beta_stick(stream, first, second)
+    return value, log_beta_stick(value, first, second)
 
 
 @compiled
@@ -57,13 +59,16 @@ def weigh_sticks(state: State, counts: Histograms, top: int, redraw: bool) -> tu
     while node != NONE:  # parents first, because γ·s depends on the sticks above
         if nu_is_fitted(state, node):
             first, second = nu_shapes(state, nodes[node].level)
-            take, leave = first + shapes[node, NU_TAKE], second + shapes[node, NU_LEAVE]
-            value, log_density = _beta_stick(state.stream, take, leave, held[node, 0], redraw)
+            first, second = first + shapes[node, NU_TAKE], second + shapes[node, NU_LEAVE]
+            value, log_density = _beta_stick(state.stream, first, second, held[node, 0], redraw)
             set_nu(nodes[node], value)
             log_proposal += log_density
         if psi_is_fitted(state, node):
-            take, leave = 1 + shapes[node, PSI_TAKE], psi_shape(state, nodes[node]) + shapes[node, PSI_LEAVE]
-            value, log_density = _beta_stick(state.stream, take, leave, held[node, 1], redraw)
+            first, second = (
+                1 + shapes[node, PSI_TAKE],
+                psi_shape(state, nodes[node]) + shapes[node, PSI_LEAVE],
+            )
+            value, log_density = _beta_stick(state.stream, first, second, held[node, 1], redraw)
             set_psi(nodes[node], value)
             log_proposal += log_density
         refresh_lengths(nodes, node)
