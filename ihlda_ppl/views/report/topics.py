@@ -29,7 +29,7 @@ class Grade(NamedTuple):
 GRADES = (
     Grade("reliable", RELIABLE, "A fresh analysis would almost surely find it again."),
     Grade("uncertain", DOUBTFUL, "A fresh analysis might find it, or might divide its words differently."),
-    Grade("doubtful", 0, "A fresh analysis would probably divide its words differently. Do not build on it."),
+    Grade("doubtful", 0, "A fresh analysis would often divide its words differently. Do not build on it."),
 )
 
 

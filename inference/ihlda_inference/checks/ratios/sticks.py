@@ -88,13 +88,22 @@ def _local_change(state: State, name: str, path: Path, start: float, end: float)
 def forgetting_rows(stick_step: Step, spec: ModelSpec, cases: int, rng: np.random.Generator) -> list[Row]:
     """Which empty nodes the tokens leave depends on the old sticks, so the stick step must not see them."""
     simulator, pairs = Simulator(spec, rng), []
-    for documents, draw in joint_draws(spec, cases, rng, (2, 1)):
-        littered = simulator.extended(draw, simulator.assignments([1] * 5, given=draw).topics)
+    candidates = [
+        (documents, draw, simulator.extended(draw, simulator.assignments([1] * 5, given=draw).topics))
+        for documents, draw in joint_draws(spec, 10 * cases, rng, (2, 1))
+    ]
+    # In a small tree the empty nodes often add no free stick, and such a case could not fail.
+    candidates.sort(key=lambda case: _n_free_sticks(case[1]) == _n_free_sticks(case[2]))
+    for documents, draw, littered in candidates[:cases]:
         seed = int(rng.integers(2**63))
         states = (state_from_draw(spec, documents, start, seed) for start in (littered, draw))
         first, second = (digest(apply_step(state, stick_step)[0]) for state in states)
         pairs.append((first, second))
     return [worst_pair("stick step with and without empty nodes", pairs)]
+
+
+def _n_free_sticks(draw: Draw) -> int:
+    return int(np.isfinite([*draw.nu_gumbel.values(), *draw.psi_gumbel.values()]).sum())
 
 
 def new_node_rows(spec: ModelSpec, size: int, rng: np.random.Generator) -> list[Row]:
