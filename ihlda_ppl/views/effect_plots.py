@@ -59,8 +59,9 @@ def draw_effects(
         "font.size": 9,
         "text.parse_math": False,
     }
+    # The first figure starts a notebook's backend, whose settings the context would undo.
+    figure = pyplot.figure() if figure is None else figure
     with rc_context(style):  # type: ignore[arg-type]
-        figure = pyplot.figure() if figure is None else figure
         figure.set_layout_engine("constrained")
         figure.set_size_inches(width, panel_height * rows + 0.7 + 0.14 * caption.count("\n") + 0.3 * bool(by))
         panels = figure.subplots(rows, columns, squeeze=False, sharex=True, sharey=not is_trend).ravel()

@@ -45,7 +45,7 @@ def start():
 
 def test_a_run_survives_kill_9_then_ctrl_c(corpus_file, start, ihlda, tmp_path):
     run, unbroken = tmp_path / "run", quick_fit(corpus_file, draws=DRAWS)
-    flags = f"--width 2 --warmup 8 --draws {DRAWS} --stick-sampler slice".split()
+    flags = f"--chains 2 --width 2 --warmup 8 --draws {DRAWS} --stick-sampler slice".split()
     process = start("fit", corpus_file, "--out", run, *flags, *SLOWLY)
     wait_for_draws(process, run, 1)
     for second_writer in (("resume", run), ("fit", corpus_file, "--out", run, "--force", *flags)):
