@@ -21,7 +21,7 @@ from ihlda_inference.steps import ACCEPTED, PROPOSED, MoveInfo, Step, counted_mo
 from ihlda_inference.sticks.nuts.numpyro_internals import loops_run_in_python, mark_initialised
 from ihlda_inference.sticks.nuts.program import Model
 from ihlda_inference.sticks.nuts.step import NutsStep, base_tree_sites
-from ihlda_inference.sticks.nuts.tuning import CAUTIOUS_STEP_SIZE, TARGET_ACCEPTANCE, Tuning
+from ihlda_inference.sticks.nuts.tuning import CAUTION, FEW_TOKENS, TARGET_ACCEPTANCE, Tuning
 from ihlda_inference.sticks.slice import slice_sticks
 from ihlda_inference.tokens.gibbs import gibbs_step
 from ihlda_inference.tokens.slice import slice_sweep
@@ -100,9 +100,9 @@ class IhLDAKernel(MCMCKernel):
         self._shelf = Shelf()
         self.stick_sampler = _choose_stick_sampler(spec, stick_sampler, model)
         self.moves = _choose_moves(spec, documents, moves, model, init)
-        largest_step = CAUTIOUS_STEP_SIZE if HAMILTONIAN in self.moves else 1.0
+        roams = HAMILTONIAN in self.moves or (documents is not None and len(documents.words) < FEW_TOKENS)
         self.nuts = (
-            NutsStep(spec, model, largest_step, float(target_accept))
+            NutsStep(spec, model, CAUTION if roams else 1.0, float(target_accept))
             if self.stick_sampler == "nuts"
             else None
         )

@@ -282,3 +282,17 @@ def test_nuts_survives_it(seed):
     ).trace.sample_stats
     assert "accept_hamiltonian" in statistics
     assert statistics["diverging"].mean() < 0.01
+
+
+def test_nuts_seldom_diverges_on_a_small_corpus_without_it(monkeypatch):
+    truth = {"alpha": 2, "gamma": 2, "a": 3, "b": 1, "discount": 0.3, "theta": 10}
+    words = ih.simulate(30, 50, 50, width=2, fixed=truth, seed=0).corpus
+
+    def diverging():
+        statistics = ih.fit(words, width=2, chains=2, progress=False).trace.sample_stats
+        assert "accept_hamiltonian" not in statistics
+        return statistics["diverging"].mean()
+
+    assert diverging() < 0.01
+    monkeypatch.setattr("ihlda_inference.kernel.CAUTION", 1.0)
+    assert diverging() > 0.01

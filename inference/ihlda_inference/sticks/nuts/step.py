@@ -40,10 +40,10 @@ class NutsStep:
         self,
         spec: ModelSpec,
         model: Model | None = None,
-        largest_step: float = 1.0,
+        caution: float = 1.0,
         target_accept: float = TARGET_ACCEPTANCE,
     ) -> None:
-        self.largest_step, self.target_accept = largest_step, target_accept
+        self.caution, self.target_accept = caution, target_accept
         self.spec, self.is_variant = spec, model is not None
         if model is None:  # so that fits of one specification compile once
             settings = tuple(spec.fixed.items()), tuple(spec.priors.items())
@@ -86,7 +86,7 @@ class NutsStep:
             forget_empty_nodes(state)
             represent_whole_tree(state)
         problem, tuning = self.pose(state, tuning, extra)
-        step_size = min(tuning.step_size, self.largest_step)
+        step_size = tuning.step_size * (1.0 if warmup_left > 0 else self.caution)
         values, info = self.program.transition(problem, step_size, draw_seed(state.stream))
         self.write(state, values)
         if warmup_left > 0:

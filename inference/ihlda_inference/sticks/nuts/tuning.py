@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 TARGET_ACCEPTANCE = 0.85
 FIRST_STEP_SIZE = 0.3
-CAUTIOUS_STEP_SIZE = 0.15
-"""For chains that the Hamiltonian move carries to states far from those of warm-up."""
+CAUTION, FEW_TOKENS = 0.25, 40_000
+"""With few tokens a chain roams far from the states of warm-up, so kept draws take this share of the step."""
 
 
 class Tuning(NamedTuple):
