@@ -14,7 +14,7 @@ from ihlda_inference.sticks.nuts.tuning import TARGET_ACCEPTANCE
 from ihlda_models.errors import InputError
 from ihlda_models.spec import ModelSpec
 from ihlda_ppl._util.messages import note
-from ihlda_ppl.corpus import read_corpus
+from ihlda_ppl.corpus import Corpus, read_corpus
 from ihlda_ppl.corpus.announcing import report_corpus
 from ihlda_ppl.front.fit import Fit
 from ihlda_ppl.front.running import complete, require_runnable
@@ -116,7 +116,8 @@ def fit(
     is_auto, seeds = isinstance(width, str) and width == "auto", checked_seed_words(seed_words)
     if is_auto and depth is None:
         raise InputError("width='auto' chooses level by level, so depth must be a number, not None")
-    spec = spec_of(max(len(seeds or ()), 1) if is_auto else width)  # until the corpus is read, the narrowest
+    n_seeds = len(seeds or ())
+    spec = spec_of(max(n_seeds, 1) if is_auto else width)  # until the corpus is read, the narrowest
     require_room(spec, init, seeds)
     settings = Settings(
         chains=chains,
@@ -142,26 +143,15 @@ def fit(
     make_kernel(spec, settings, model)  # refuses bad arguments before a long read
 
     with nullcontext() if out is None else RunWriter(out, force) as writer:
-        corpus, heldout = read_corpus(corpus() if callable(corpus) else corpus), None
-        if corpus.n_tokens == 0:
-            raise InputError("the corpus has no tokens")
-        if len(corpus.vocabulary) > MOST_WORDS:
-            raise InputError(
-                f"the corpus has {len(corpus.vocabulary):,} distinct words, and a fit takes {MOST_WORDS:,}: "
-                "keep the commonest with max_vocabulary (--max-vocabulary)"
-            )
+        corpus, heldout = _fittable(read_corpus(corpus() if callable(corpus) else corpus)), None
         if progress:
             report_corpus(corpus)
         if holdout is not None:
             corpus, heldout = corpus.split(holdout, settings.seed)
         notes = missing_word_notes(find_seed_words(corpus, seeds or {})[1])
         if is_auto and depth is not None:
-            choice = choose_width(corpus, depth)  # not by `seed`: fits with other seeds get the same model
-            widths = [*(max(top, len(seeds or ())) for top in choice.width[:1]), *choice.width[1:]]
-            spec = spec_of(widths or None)
-            notes += [f"The corpus suggests a width of {', '.join(map(str, widths))}."] * bool(widths) + [
-                *choice.notes
-            ]
+            widths, width_notes = _suggested_widths(corpus, depth, n_seeds)
+            spec, notes = spec_of(widths or None), notes + width_notes
         for sentence in notes * progress:
             note(sentence)
         # The kernel settles "auto" and True, so that the run records its choices.
@@ -169,3 +159,24 @@ def fit(
         settings = replace(settings, stick_sampler=str(kernel.stick_sampler), moves=tuple(kernel.moves))
         unstarted = Fit(corpus, heldout, spec, settings, [], model, holdout=holdout)
         return complete(unstarted, writer, checkpoint_seconds, executor, progress)
+
+
+def _fittable(corpus: Corpus) -> Corpus:
+    if corpus.n_tokens == 0:
+        raise InputError("the corpus has no tokens")
+    if len(corpus.vocabulary) > MOST_WORDS:
+        raise InputError(
+            f"the corpus has {len(corpus.vocabulary):,} distinct words, and a fit takes {MOST_WORDS:,}: "
+            "keep the commonest with max_vocabulary (--max-vocabulary)"
+        )
+    return corpus
+
+
+def _suggested_widths(corpus: Corpus, depth: int, n_seeds: int) -> tuple[list[int], list[str]]:
+    """With room for each seed, and notes on the choice. It ignores `seed`, so that fits share a model."""
+    choice = choose_width(corpus, depth)
+    widths, notes = list(choice.width), list(choice.notes)
+    if widths:
+        notes.insert(0, f"The corpus suggests a width of {', '.join(map(str, widths))}.")
+        widths[0] = max(widths[0], n_seeds)
+    return widths, notes

@@ -39,6 +39,8 @@ def extended(
     settings = replace(settings, **{name: value for name, value in changes.items() if value is not None})
     model = previous.model if model is None else model
     planned = replace(previous, spec=spec, settings=settings, model=model, unsaved=(), unsaved_priors=())
+    if previous.names:  # their ids are those of the saved best chain, which another release may not pick
+        vars(planned)["best_chain"] = previous.best_chain
 
     before, after = describe(previous), describe(planned)
     for name in ("priors", "model", "moves"):
