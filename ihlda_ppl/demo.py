@@ -25,7 +25,11 @@ _FEWEST_WORDS = 20
 
 
 def demo_corpus() -> Corpus:
-    """SciPy's public functions and classes, one document each, labelled by subpackage."""
+    """SciPy's public functions and classes, one document each, labelled by subpackage.
+
+    >>> len(demo_corpus()) > 500
+    True
+    """
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # deprecated names warn when they are touched
         documents = {name: _paragraphs(docstring) for name, docstring in _docstrings()}

@@ -36,6 +36,10 @@ class Corpus(CorpusData):
             numbers of tokens, most frequent first.
         origin: How the corpus was read, as plain JSON values: the `source` path, the `options` that were
             set, and the queries of `selections`. None stands for a Python object.
+
+    >>> corpus = ih.read_corpus([["boat", "river", "river"]])
+    >>> corpus.tokens(0), corpus.counts().sum().item()
+    (['boat', 'river', 'river'], 3)
     """
 
     def select(self, documents: Any) -> "Corpus":
@@ -77,6 +81,14 @@ class Corpus(CorpusData):
         """Holds out each token with probability `fraction`, and returns (train, heldout).
 
         A document that would lose all its tokens keeps one, picked at random.
+
+        Args:
+            fraction: The share of the tokens to hold out.
+            seed: Decides which they are.
+
+        >>> train, heldout = ih.read_corpus([["boat", "river"] * 50]).split(0.2)
+        >>> train.n_tokens + heldout.n_tokens
+        100
         """
         if not isinstance(fraction, Real) or not 0 < fraction < 1:
             raise InputError(f"the held-out fraction must lie between 0 and 1, not {fraction!r}")
@@ -94,7 +106,13 @@ class Corpus(CorpusData):
         return replace(self, words=words, offsets=offsets, unknown=())
 
     def save(self, folder: str | Path) -> None:
-        """Writes `corpus.npz` and `corpus.json` into `folder`, which is made if need be."""
+        """Writes `corpus.npz` and `corpus.json` into `folder`, which is made if need be.
+
+        >>> corpus = ih.read_corpus([["boat", "river"]])
+        >>> corpus.save("corpus")
+        >>> ih.Corpus.load("corpus") == corpus
+        True
+        """
         save_corpus(self, Path(folder))
 
     @staticmethod

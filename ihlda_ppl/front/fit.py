@@ -32,6 +32,9 @@ class Fit(Result):
     """A fitted model. `fit` makes one, and `load` opens a saved one.
 
     `topics`, `topic_word` and `doc_topic` describe the final state of `best_chain`; `trace` holds all chains.
+
+    >>> fit.topics["level"].iloc[0].item()
+    1
     """
 
     # Each takes the fit as its first argument, so it serves as a method, with its own signature and help.
@@ -52,7 +55,11 @@ class Fit(Result):
     report = write_report
 
     def save(self, folder: str | PathLike[str], *, force: bool = False) -> None:
-        """Writes the run for `load`. A run that is there already is replaced only with `force`.
+        """Writes the run for `load`.
+
+        Args:
+            folder: A new or empty folder.
+            force: Replace a run that is there already.
 
         >>> fit.save("run")
         >>> ih.load("run").topics.equals(fit.topics)
@@ -78,8 +85,13 @@ class Fit(Result):
     ) -> Fit:
         """A new, longer fit: the planned draws, if the run was stopped, and `draws` more.
 
-        The draws equal those of one unbroken run. Pass `priors`, `model` and `moves` again if `unsaved`
-        names them. The other arguments are those of `fit`.
+        The draws equal those of one unbroken run.
+
+        Args:
+            draws: Draws to add to each chain.
+            max_nodes, max_trace_gb: New limits. Default: those of the run.
+            priors, model, moves: Pass them again if `unsaved` names them.
+            out, force, checkpoint_seconds, executor, progress: As in `fit`.
 
         >>> fit.resume(5, progress=False).n_draws - fit.n_draws
         5
@@ -108,5 +120,13 @@ class Fit(Result):
 
 
 def load(folder: str | PathLike[str]) -> Fit:
-    """Opens a run that `Fit.save` or `fit(out=...)` wrote, finished or not."""
+    """Opens a run that `Fit.save` or `fit(out=...)` wrote, finished or not.
+
+    Args:
+        folder: The run's folder, written by this release or an earlier one.
+
+    >>> fit.save("saved")
+    >>> ih.load("saved").n_draws == fit.n_draws
+    True
+    """
     return read_run(folder, Fit)

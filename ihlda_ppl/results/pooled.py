@@ -30,6 +30,9 @@ class Pooled:
 
     Each draw's topics are matched with the listed ones. One with no match gives its mass to a listed
     ancestor, so no mass is lost. `Fit.pooled` makes this, and each table is computed when first read.
+
+    >>> fit.pooled().topics.index.equals(fit.topics.index)
+    True
     """
 
     def __init__(self, listed: pd.DataFrame, profile: Profile, chain: int, kept: KeptDraws) -> None:
@@ -161,6 +164,10 @@ class Pooled:
         Args:
             table: "topic_word" or "doc_topic". A topic's words count only in the draws that have it.
             probability: The share of the draws that the interval holds.
+
+        >>> low, high = fit.pooled().interval("topic_word")
+        >>> bool((low <= high).all(axis=None))
+        True
         """
         require_choice("table", table, ("topic_word", "doc_topic"))
         tails, mean = _tails(probability), getattr(self, table)

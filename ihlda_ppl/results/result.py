@@ -98,6 +98,9 @@ class Result:
 
         Args:
             chain: Its number from 0, or "best" (the default). Another chain's `T1` may be another topic.
+
+        >>> fit.tables(chain=1).topics.index[0]
+        'root'
         """
         number = self._chain_number(chain)
         if number not in self._tables:
@@ -125,7 +128,11 @@ class Result:
         return self.tables().doc_topic
 
     def truncation_notes(self) -> list[str]:
-        """A sentence if depth and width are plainly too small for the corpus, and otherwise none."""
+        """A sentence if depth and width are plainly too small for the corpus, and otherwise none.
+
+        >>> fit.truncation_notes()
+        []
+        """
         return list(self._truncation_notes)
 
     @cached_property
@@ -147,6 +154,9 @@ class Result:
             seed: Decides every draw.
             pooled: Average over the final states of all chains, matched as in `pooled()`.
             read_options: For `Corpus.align`, such as `text_column`.
+
+        >>> fit.transform([["goal", "team", "zebra"]]).attrs["unknown"]
+        {'0': 1}
         """
         sweeps, seed = require_between("sweeps", sweeps, 1), require_count("seed", seed, 0)
         new = self.corpus.align(documents, **read_options)
@@ -280,6 +290,9 @@ class Result:
         Args:
             chain: The default is chain 0, which need not be the one that `topics` describes. With "best",
                 the last row has the ids of `topics`.
+
+        >>> fit.assignments("best").shape == (fit.n_draws, fit.corpus.n_tokens)
+        True
         """
         if not self.settings.keep_assignments:
             raise InputError("assignments were not kept: fit with keep_assignments=True")
@@ -288,7 +301,15 @@ class Result:
         )
 
     def topic_draws(self, chain: ChainChoice = 0) -> tuple[pd.DataFrame, np.ndarray]:
-        """A row for each of the 100 heaviest subtrees of each draw, and a unit vector for its words."""
+        """A row for each of the 100 heaviest subtrees of each draw, and a unit vector for its words.
+
+        Args:
+            chain: Its number from 0, or "best".
+
+        >>> table, sketches = fit.topic_draws()
+        >>> len(table) == len(sketches)
+        True
+        """
         return history.topic_draws(self.chains[self._chain_number(chain)].history, self.n_draws)
 
 

@@ -24,7 +24,12 @@ class Tree(Protocol):
 
 
 class Tables(NamedTuple):
-    """The topics in tree order, p(word | topic) and p(topic | document)."""
+    """The topics in tree order, p(word | topic) and p(topic | document).
+
+    >>> topics, topic_word, doc_topic = fit.tables()
+    >>> len(topics) == len(topic_word) == doc_topic.shape[1]
+    True
+    """
 
     topics: pd.DataFrame
     topic_word: pd.DataFrame

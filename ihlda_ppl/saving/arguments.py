@@ -40,7 +40,11 @@ def interpret_prior(saved: Any) -> Any:
 
 
 def describe(fit: Result) -> dict[str, Any]:
-    """The arguments that reproduce the run, as JSON values."""
+    """The arguments that reproduce the run, as JSON values.
+
+    >>> fit.describe()["depth"]
+    3
+    """
     spec, moves = fit.spec, fit.settings.moves
     priors = {name: describe_prior(prior) for name, prior in spec.priors.items()}
     arguments = {
