@@ -16,7 +16,7 @@ import ihlda_ppl as ih
 from benchmarks import corpora
 from benchmarks.results import Result
 from ihlda_inference.kernel import ChainState
-from ihlda_inference.readout.estimates import OccupiedTree
+from ihlda_inference.readout.compact import OccupiedTree
 from ihlda_ppl.results.result import documents_of
 from ihlda_ppl.scoring import metrics
 

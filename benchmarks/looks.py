@@ -13,7 +13,7 @@ from ihlda_ppl.diagnostics.drift import draws_to_discard
 from ihlda_ppl.diagnostics.evidence import LIMITS, TOPIC_LIMITS
 from ihlda_ppl.diagnostics.mixing import least_ess, summarise
 from ihlda_ppl.front.converging import LEAST_GROWTH
-from ihlda_ppl.sampling.lengths import FEWEST_DRAWS_TO_JUDGE
+from ihlda_ppl.sampling.settings import FEWEST_DRAWS_TO_JUDGE
 
 DRAWS_IN_ALL, WARMUP = 4000, 50
 SPEEDS = (1.0, 1.2, 1.4)

@@ -17,8 +17,8 @@ from benchmarks.harness import BBC_WIDTH, Benchmark, bbc, perplexity_of, timed, 
 from benchmarks.poster.scoring import perplexity
 from benchmarks.results import Result
 from benchmarks.rivals.tomotopy_models import fit_peer
-from ihlda_inference.state.records import State
-from ihlda_inference.state.storage import apply_step
+from ihlda_inference.state import State
+from ihlda_inference.storage import apply_step
 from ihlda_inference.tokens.gibbs import sweep
 
 ROUNDS = 5

@@ -12,12 +12,12 @@ from typing import TYPE_CHECKING, Any
 from ihlda_ppl._util.version import __version__ as __version__
 
 if TYPE_CHECKING:
+    from ihlda_inference.convert import draw_from_state as draw_from_state
+    from ihlda_inference.convert import state_from_draw as state_from_draw
     from ihlda_inference.eager import eager as eager
     from ihlda_inference.eager import one_after_another as one_after_another
     from ihlda_inference.kernel import IhLDAKernel as IhLDAKernel
-    from ihlda_inference.readout.conditional import token_conditional as token_conditional
-    from ihlda_inference.readout.convert import draw_from_state as draw_from_state
-    from ihlda_inference.readout.convert import state_from_draw as state_from_draw
+    from ihlda_inference.tokens.conditional import token_conditional as token_conditional
     from ihlda_models import Counts as Counts
     from ihlda_models import Documents as Documents
     from ihlda_models import Draw as Draw
@@ -70,8 +70,8 @@ _HOMES = {
     "ihlda_ppl.validation.simulation": ("simulate",),
     "ihlda_inference.kernel": ("IhLDAKernel",),
     "ihlda_inference.eager": ("eager", "one_after_another"),
-    "ihlda_inference.readout.convert": ("draw_from_state", "state_from_draw"),
-    "ihlda_inference.readout.conditional": ("token_conditional",),
+    "ihlda_inference.convert": ("draw_from_state", "state_from_draw"),
+    "ihlda_inference.tokens.conditional": ("token_conditional",),
     "ihlda_models.enumeration": ("enumerate_given_sticks",),
     "ihlda_models.tree": ("topic_id",),
     "ihlda_models": (

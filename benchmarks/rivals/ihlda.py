@@ -9,11 +9,11 @@ import numpy as np
 from benchmarks.planted import planted_corpus
 from benchmarks.rivals.interface import LEVELS, Budget, Fitted, Topics
 from ihlda_inference.kernel import ChainState, IhLDAKernel
-from ihlda_inference.readout.estimates import OccupiedTree
+from ihlda_inference.readout.compact import OccupiedTree
 from ihlda_models.spec import ModelSpec
 from ihlda_ppl import Corpus
 from ihlda_ppl.results.result import documents_of
-from ihlda_ppl.sampling.presets import with_preset
+from ihlda_ppl.sampling.settings import with_preset
 
 WARMUP = 100
 

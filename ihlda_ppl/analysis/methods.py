@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from importlib.metadata import version
 from typing import Any
 
-from ihlda_inference.warmup.heuristics import HEURISTICS
+from ihlda_inference.start.heuristics import HEURISTICS
 from ihlda_models.errors import InputError
 from ihlda_models.hyperparameters import SETTABLE
 from ihlda_ppl._util.text import counted, percent, printable
@@ -17,8 +17,8 @@ from ihlda_ppl.diagnostics.mixing import least_ess
 from ihlda_ppl.results.edits import edits_in_words
 from ihlda_ppl.results.result import Result
 from ihlda_ppl.results.support import RELIABLE, STABLE, majority
-from ihlda_ppl.sampling.presets import PRESETS
 from ihlda_ppl.sampling.seeds import BELOW
+from ihlda_ppl.sampling.settings import PRESETS
 from ihlda_ppl.saving.arguments import CUSTOM, describe
 
 CITATION = (

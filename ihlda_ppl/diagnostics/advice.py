@@ -8,7 +8,7 @@ from ihlda_ppl._util.text import counted
 from ihlda_ppl.diagnostics.evidence import Evidence
 from ihlda_ppl.diagnostics.mixing import least_ess
 from ihlda_ppl.diagnostics.trees import has_mixed, share_a_tree
-from ihlda_ppl.sampling.until import Until
+from ihlda_ppl.sampling.settings import Until
 
 MARGIN = 1.5
 """An R-hat below 1.01 in every quantity usually takes this many times the limit of ESS."""

@@ -11,7 +11,7 @@ from ihlda_ppl.diagnostics.quantities import Series, frozen_quantities, label_fr
 from ihlda_ppl.diagnostics.sampler import count_divergences
 from ihlda_ppl.diagnostics.topic_series import MIN_SHARE, MIN_SIMILARITY, Tracks, track
 from ihlda_ppl.results.result import Result
-from ihlda_ppl.sampling.lengths import fewest_draws_to_judge
+from ihlda_ppl.sampling.settings import fewest_draws_to_judge
 
 
 class Limits(NamedTuple):

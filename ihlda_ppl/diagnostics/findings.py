@@ -6,7 +6,7 @@ import pandas as pd
 
 from ihlda_ppl.diagnostics.evidence import Limits
 from ihlda_ppl.diagnostics.verdict import Verdict
-from ihlda_ppl.sampling.until import Until
+from ihlda_ppl.sampling.settings import Until
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from ihlda_inference.readout.snapshot import runs
+from ihlda_inference.snapshot import runs
 from ihlda_models.spec import require_count
 from ihlda_ppl._util.text import counted
 from ihlda_ppl.diagnostics import formatting

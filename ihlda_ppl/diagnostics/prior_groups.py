@@ -7,9 +7,9 @@ import jax
 import numpy as np
 import xarray as xr
 
-from ihlda_inference.readout.convert import state_from_draw
+from ihlda_inference.convert import state_from_draw
 from ihlda_inference.readout.summary import is_modest, summarise
-from ihlda_inference.state.storage import apply_step
+from ihlda_inference.storage import apply_step
 from ihlda_models.forward import Simulator
 from ihlda_models.restaurants import draw_words
 from ihlda_models.spec import ModelSpec

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ihlda_inference.readout.convert import draw_from_state
-from ihlda_inference.state.records import State
+from ihlda_inference.convert import draw_from_state
+from ihlda_inference.state import State
 from ihlda_models.forward import Simulator
 from ihlda_models.restaurants import Franchise
 from ihlda_models.spec import ModelSpec

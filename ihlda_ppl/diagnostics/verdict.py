@@ -12,7 +12,7 @@ from ihlda_ppl.diagnostics.drift import drifting
 from ihlda_ppl.diagnostics.evidence import Evidence
 from ihlda_ppl.diagnostics.mixing import least_ess
 from ihlda_ppl.results.support import STABLE
-from ihlda_ppl.sampling.lengths import FEW_LONG, FEWEST_DRAWS_TO_JUDGE
+from ihlda_ppl.sampling.settings import FEW_LONG, FEWEST_DRAWS_TO_JUDGE
 
 Verdict = Literal["converged", "not converged", "undetermined"]
 

@@ -20,13 +20,10 @@ from ihlda_ppl.diagnostics.mixing import least_ess
 from ihlda_ppl.diagnostics.trees import have_settled_apart
 from ihlda_ppl.diagnostics.verdict import verdict_of
 from ihlda_ppl.results.result import Result
-from ihlda_ppl.sampling.history import most_draws
-from ihlda_ppl.sampling.lengths import FEWEST_DRAWS_TO_JUDGE
+from ihlda_ppl.sampling.history import halved, most_draws, without_first
 from ihlda_ppl.sampling.progress import Display, progress_bar
 from ihlda_ppl.sampling.run import Run
-from ihlda_ppl.sampling.settings import Settings
-from ihlda_ppl.sampling.thinning import halved, without_first
-from ihlda_ppl.sampling.until import Look, Outcome, Until
+from ihlda_ppl.sampling.settings import FEWEST_DRAWS_TO_JUDGE, Look, Outcome, Settings, Until
 
 LEAST_GROWTH, MOST_GROWTH = 1.5, 2.0
 """Of the iterations after warm-up, from one look to the next. Frequent looks would pass a run by luck."""

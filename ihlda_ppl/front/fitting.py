@@ -9,10 +9,9 @@ from itertools import zip_longest
 from os import PathLike
 from typing import Any, Literal
 
-from ihlda_inference.state.hyperpriors import priors_without_compiled_form
-from ihlda_inference.state.storage import DEFAULT_MAX_NODES
-from ihlda_inference.steps import Model, Step
-from ihlda_inference.sticks.nuts.tuning import TARGET_ACCEPTANCE
+from ihlda_inference.priors import priors_without_compiled_form
+from ihlda_inference.steps import TARGET_ACCEPTANCE, Model, Step
+from ihlda_inference.storage import DEFAULT_MAX_NODES
 from ihlda_models.errors import InputError
 from ihlda_models.spec import ModelSpec
 from ihlda_ppl._util.messages import note
@@ -21,12 +20,10 @@ from ihlda_ppl.corpus.announcing import report_corpus
 from ihlda_ppl.front.fit import Fit
 from ihlda_ppl.front.running import complete, require_runnable
 from ihlda_ppl.results.result import documents_of
+from ihlda_ppl.sampling.chain import make_kernel
 from ihlda_ppl.sampling.executors import usable_cores
-from ihlda_ppl.sampling.lengths import WARMUP_FOR_NUTS, choose_lengths, wants_many
 from ihlda_ppl.sampling.limits import checked_spec, require_positive
-from ihlda_ppl.sampling.presets import with_preset
 from ihlda_ppl.sampling.progress import plan_in_words
-from ihlda_ppl.sampling.recipe import make_kernel
 from ihlda_ppl.sampling.seeds import (
     checked_seed_words,
     find_seed_words,
@@ -35,8 +32,14 @@ from ihlda_ppl.sampling.seeds import (
     tokenised,
     widths_needed,
 )
-from ihlda_ppl.sampling.settings import Settings
-from ihlda_ppl.sampling.until import checked_until
+from ihlda_ppl.sampling.settings import (
+    WARMUP_FOR_NUTS,
+    Settings,
+    checked_until,
+    choose_lengths,
+    wants_many,
+    with_preset,
+)
 from ihlda_ppl.saving import replacing
 from ihlda_ppl.saving.layout import CHECKPOINT_SECONDS
 from ihlda_ppl.saving.writer import RunWriter

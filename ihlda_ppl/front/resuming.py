@@ -9,8 +9,7 @@ from ihlda_models.errors import InputError
 from ihlda_ppl.front.converging import draws_at_next_look
 from ihlda_ppl.results.result import AnyResult, Result
 from ihlda_ppl.sampling.limits import MOST_CHAINS, require_between
-from ihlda_ppl.sampling.settings import Settings
-from ihlda_ppl.sampling.until import Until, checked_until
+from ihlda_ppl.sampling.settings import Settings, Until, checked_until
 from ihlda_ppl.saving.arguments import describe
 
 

@@ -10,17 +10,15 @@ from ihlda_models.spec import ModelSpec
 from ihlda_ppl.front.converging import Convergence
 from ihlda_ppl.front.stabilising import Stabilising
 from ihlda_ppl.results.result import AnyResult, documents_of
-from ihlda_ppl.sampling.executors import executor_or_threads, require_able, require_executor
+from ihlda_ppl.sampling.chain import Recipe
+from ihlda_ppl.sampling.executors import Workers, executor_or_threads, require_able, require_executor
 from ihlda_ppl.sampling.history import most_draws, require_affordable
 from ihlda_ppl.sampling.interrupts import deferred_interrupts
 from ihlda_ppl.sampling.limits import require_positive
 from ihlda_ppl.sampling.progress import progress_bar
-from ihlda_ppl.sampling.recipe import Recipe
 from ihlda_ppl.sampling.run import Run
 from ihlda_ppl.sampling.seeds import find_seed_words
-from ihlda_ppl.sampling.settings import Settings
-from ihlda_ppl.sampling.until import Until
-from ihlda_ppl.sampling.workers import Workers
+from ihlda_ppl.sampling.settings import Settings, Until
 from ihlda_ppl.saving.writer import RunWriter
 
 

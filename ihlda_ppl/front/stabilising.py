@@ -11,7 +11,7 @@ from ihlda_ppl.results.support import STABLE
 from ihlda_ppl.sampling.history import most_chains
 from ihlda_ppl.sampling.progress import Display, progress_bar
 from ihlda_ppl.sampling.run import Run
-from ihlda_ppl.sampling.until import Outcome, Until
+from ihlda_ppl.sampling.settings import Outcome, Until
 
 GROWTH, FEWEST_TO_ADD = 0.25, 4
 """Of the chains, from one look to the next. Frequent looks would pass a run by luck."""

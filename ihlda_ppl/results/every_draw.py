@@ -7,7 +7,7 @@ sketch of each topic's words, which is enough to tell it from the rest within it
 import numpy as np
 import pandas as pd
 
-from ihlda_inference.readout.sketch import MOST_SKETCHED_TOPICS
+from ihlda_inference.readout.summary import MOST_SKETCHED_TOPICS
 from ihlda_ppl.results.ancestry import subtree_members
 from ihlda_ppl.results.consensus import Consensus
 from ihlda_ppl.results.kept_draws import KeptDraws

@@ -8,7 +8,7 @@ import pandas as pd
 from scipy import sparse
 
 from ihlda_inference.readout.compact import CompactTree
-from ihlda_inference.readout.sketch import projection
+from ihlda_inference.readout.summary import projection
 from ihlda_ppl.corpus import Corpus
 from ihlda_ppl.sampling.chain import Chain
 from ihlda_ppl.sampling.kept import kept_trees

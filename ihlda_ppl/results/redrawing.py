@@ -7,9 +7,9 @@ import numpy as np
 from scipy import sparse
 
 from ihlda_inference.hamiltonian.stable import draw_tilted_stable
-from ihlda_inference.jit.stream import new_stream
 from ihlda_inference.readout.compact import CompactTree
 from ihlda_inference.readout.proportions import DocumentPrior
+from ihlda_inference.stream import new_stream
 from ihlda_ppl.results.ancestry import subtree_members
 
 MOST_STABLE_PARTS = 100_000

@@ -31,8 +31,7 @@ from ihlda_ppl.results.tables import Tables, make_tables
 from ihlda_ppl.results.trace import make_trace
 from ihlda_ppl.sampling import history
 from ihlda_ppl.sampling.chain import Chain
-from ihlda_ppl.sampling.settings import Settings
-from ihlda_ppl.sampling.until import Until
+from ihlda_ppl.sampling.settings import Settings, Until
 
 ChainChoice = int | Literal["best"]
 MOST_PROBABILITIES = 250_000_000

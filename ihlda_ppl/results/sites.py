@@ -7,9 +7,9 @@ import jax.numpy as jnp
 import numpy as np
 from numpyro.infer import init_to_feasible
 
-from ihlda_inference.readout.convert import draw_from_state
+from ihlda_inference.convert import draw_from_state
 from ihlda_inference.readout.summary import MODEST_TREE, is_modest
-from ihlda_inference.sticks.nuts.program import stick_sites
+from ihlda_inference.sticks.program import stick_sites
 from ihlda_models.coordinates import unwrapped
 from ihlda_models.errors import InputError
 from ihlda_models.forward import Simulator

@@ -5,7 +5,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 import pandas as pd
 
-from ihlda_inference.readout.estimates import OccupiedTree
+from ihlda_inference.readout.compact import OccupiedTree
 from ihlda_models.tree import topic_id
 from ihlda_ppl.corpus import Corpus
 

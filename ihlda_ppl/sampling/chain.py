@@ -1,25 +1,78 @@
 """One chain, advanced in stretches. Where a stretch ends never changes what is drawn."""
 
+from __future__ import annotations
+
 import time
+import uuid
 from dataclasses import dataclass, field, replace
-from functools import cached_property
-from typing import Any, NamedTuple
+from functools import cached_property, lru_cache
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from ihlda_inference.chain_state import ChainState
-from ihlda_inference.readout.compact import CompactTree
-from ihlda_inference.readout.estimates import OccupiedTree
-from ihlda_inference.readout.snapshot import Snapshot, restore, take_snapshot
-from ihlda_inference.state.records import UNBOUNDED, NodeLimitReached
-from ihlda_inference.state.storage import apply_step
-from ihlda_inference.steps import ACCEPTED, PROPOSED, RATE, counted_moves, with_rates
+from ihlda_inference.readout.compact import CompactTree, OccupiedTree
+from ihlda_inference.snapshot import Snapshot, restore, take_snapshot
+from ihlda_inference.start.clustering import Seed
+from ihlda_inference.state import UNBOUNDED, NodeLimitReached
+from ihlda_inference.steps import ACCEPTED, PROPOSED, RATE, Model, counted_moves, with_rates
+from ihlda_inference.storage import apply_step
 from ihlda_inference.tokens.gibbs import sweep
 from ihlda_models.draw import Documents
 from ihlda_models.spec import ModelSpec
 from ihlda_ppl.sampling.history import History, concatenate, record_draw
-from ihlda_ppl.sampling.lengths import vacant_branches
-from ihlda_ppl.sampling.recipe import Recipe
+from ihlda_ppl.sampling.settings import Settings, vacant_branches
+
+if TYPE_CHECKING:
+    from ihlda_inference.kernel import IhLDAKernel
+
+# What a worker needs to advance a chain.
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """Its copies in other processes are equal to it, so a worker builds and compiles a run's kernel once."""
+
+    spec: ModelSpec = field(compare=False)
+    settings: Settings = field(compare=False)
+    documents: Documents = field(compare=False)
+    model: Model | None = field(compare=False)
+    seed_words: tuple[Seed, ...] = field(default=(), compare=False)
+    identity: str = field(default_factory=lambda: uuid.uuid4().hex, init=False)
+
+    @cached_property
+    def kernel(self) -> IhLDAKernel:
+        return _recent_kernel(self)
+
+    def __getstate__(self) -> dict[str, object]:
+        return {name: value for name, value in vars(self).items() if name != "kernel"}
+
+
+@lru_cache(maxsize=4)
+def _recent_kernel(recipe: Recipe) -> IhLDAKernel:
+    return make_kernel(recipe.spec, recipe.settings, recipe.model, recipe.documents)
+
+
+def make_kernel(
+    spec: ModelSpec, settings: Settings, model: Model | None, documents: Documents | None = None
+) -> IhLDAKernel:
+    from ihlda_inference.kernel import IhLDAKernel  # which loads JAX
+
+    return IhLDAKernel(
+        spec,
+        documents,
+        token_sampler=settings.token_sampler,
+        stick_sampler=settings.stick_sampler,
+        moves=settings.moves,
+        model=model,
+        init=settings.init,
+        max_nodes=settings.max_nodes,
+        target_accept=settings.target_accept,
+    )
+
+
+# One chain, advanced in stretches. Where a stretch ends never changes what is drawn.
+
 
 RESTORES_A_STRETCH = 30
 """A stretch may last this many times as long as restoring its state took, so that restoring costs little."""

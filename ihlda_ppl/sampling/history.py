@@ -6,12 +6,19 @@ import numpy as np
 import pandas as pd
 
 from ihlda_inference.chain_state import ChainState
-from ihlda_inference.readout.compact import TOPIC
-from ihlda_inference.readout.convert import paths_of_slots
-from ihlda_inference.readout.estimates import OccupiedTree
-from ihlda_inference.readout.sketch import MOST_SKETCHED_TOPICS, SKETCH_LENGTH, TOPIC_VALUES, sketch_topics
-from ihlda_inference.readout.summary import is_modest, traced_levels
-from ihlda_inference.state.storage import apply_step
+from ihlda_inference.convert import paths_of_slots
+from ihlda_inference.readout.compact import TOPIC, OccupiedTree
+from ihlda_inference.readout.summary import (
+    MOST_SKETCHED_TOPICS,
+    SKETCH_LENGTH,
+    TOPIC_VALUES,
+    is_modest,
+    sketch_topics,
+    traced_levels,
+)
+from ihlda_inference.snapshot import runs
+from ihlda_inference.steps import ACCEPTED, PROPOSED, RATE, counted_moves
+from ihlda_inference.storage import apply_step
 from ihlda_inference.tokens.gibbs import token_log_predictives
 from ihlda_models.errors import InputError
 from ihlda_models.spec import ModelSpec
@@ -169,3 +176,43 @@ def most_draws(spec: ModelSpec, settings: Settings, n_tokens: int) -> int:
             f"from {settings.max_trace_gb:g}"
         )
     return min(affordable, MOST_DRAWS)
+
+
+# Dropping draws afterwards, to leave the history that a larger `discard` or `thin` would have given.
+
+
+STATISTICS = "sample_stats/"
+_COUNTED_BY = dict.fromkeys(("topics/id", "topics/values", "topics/sketch"), "topics/count") | {
+    "assignments/id": "assignments/count"
+}
+"""The arrays to which a draw adds several rows."""
+
+
+def without_first(history: History, draws: int) -> History:
+    return _taken(history, np.arange(draws, count_draws(history)))
+
+
+def halved(history: History) -> History:
+    """The second draw of each pair, with the sampler's statistics of both."""
+    second = np.arange(1, count_draws(history), 2)
+    names = [name.removeprefix(STATISTICS) for name in history if name.startswith(STATISTICS)]
+    late = {name: history[STATISTICS + name][second] for name in names}
+    sums = {name: history[STATISTICS + name][second - 1] + late[name] for name in names}
+    stats = {name: np.where(np.isnan(sums[name]), late[name], sums[name] / 2) for name in names}
+    for move in counted_moves(names):
+        accepted, proposed = sums[ACCEPTED + move], sums[PROPOSED + move]
+        rate = np.divide(accepted, proposed, out=late[RATE + move], where=proposed > 0)
+        stats |= {ACCEPTED + move: accepted, PROPOSED + move: proposed, RATE + move: rate}
+    return _taken(history, second) | {STATISTICS + name: values for name, values in stats.items()}
+
+
+def _taken(history: History, draws: np.ndarray) -> History:
+    def rows(name: str) -> np.ndarray:
+        if name not in _COUNTED_BY:
+            return draws
+        counts = history[_COUNTED_BY[name]]
+        return runs((np.cumsum(counts) - counts)[draws], counts[draws])
+
+    taken = {name: values[rows(name)] for name, values in history.items() if not name.startswith(kept.PREFIX)}
+    trees = kept.kept_trees(history)
+    return kept.with_trees(taken, {new: trees[old] for new, old in enumerate(draws.tolist()) if old in trees})

@@ -11,8 +11,7 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, T
 from ihlda_inference.readout.summary import is_modest
 from ihlda_models.spec import ModelSpec
 from ihlda_ppl._util.text import counted, duration
-from ihlda_ppl.sampling.lengths import SMALL_CORPUS
-from ihlda_ppl.sampling.settings import Settings
+from ihlda_ppl.sampling.settings import SMALL_CORPUS, Settings
 
 SECONDS_BETWEEN_LOG_LINES = 20
 SECONDS_A_TOKEN, ITERATIONS_A_START = 2.5e-7, 10

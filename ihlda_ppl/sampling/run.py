@@ -10,10 +10,10 @@ from dataclasses import replace
 
 from ihlda_ppl.sampling import kept
 from ihlda_ppl.sampling.chain import Chain, Lap, Stretch
+from ihlda_ppl.sampling.executors import Workers
 from ihlda_ppl.sampling.history import History, concatenate
 from ihlda_ppl.sampling.interrupts import Interrupts
 from ihlda_ppl.sampling.settings import Settings
-from ihlda_ppl.sampling.workers import Workers
 
 SECONDS_TO_NOTICE_CTRL_C = 0.2
 

@@ -6,8 +6,7 @@ from typing import Any
 from ihlda_models.hyperparameters import CUSTOM as CUSTOM
 from ihlda_ppl.results.result import Result
 from ihlda_ppl.sampling.limits import checked_spec
-from ihlda_ppl.sampling.settings import Settings
-from ihlda_ppl.sampling.until import Look, Until
+from ihlda_ppl.sampling.settings import Look, Settings, Until
 
 
 def _describe_prior(prior: Any) -> Any:

@@ -20,8 +20,7 @@ import pandas as pd
 from rich.console import Console
 
 from ihlda_inference.checks.rows import FAIL, FALSE_ALARM_RATE, SHOWN, Row, threshold
-from ihlda_inference.checks.running import Kernel
-from ihlda_inference.checks.subject import Subject, step_name
+from ihlda_inference.checks.subject import Kernel, Subject, step_name
 from ihlda_inference.checks.suite import CHECKS, PLAIN, THOROUGH, Effort, Evidence, run_checks
 from ihlda_inference.steps import Step
 from ihlda_models.errors import InputError

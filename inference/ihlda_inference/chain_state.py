@@ -4,8 +4,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ihlda_inference.state.records import State
-from ihlda_inference.sticks.nuts.tuning import Tuning
+from ihlda_inference.state import State
+from ihlda_inference.steps import Tuning
 
 
 class ChainState(NamedTuple):

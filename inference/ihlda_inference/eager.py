@@ -8,7 +8,7 @@ import jax
 import jax.numpy as jnp
 
 from ihlda_inference.chain_state import ChainState, flatten, unflatten
-from ihlda_inference.sticks.nuts.numpyro_internals import loops_in_python
+from ihlda_inference.jit.numpyro_internals import loops_in_python
 
 jax.tree_util.register_pytree_node(ChainState, flatten, unflatten)
 

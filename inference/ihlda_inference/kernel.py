@@ -11,22 +11,13 @@ from numpyro.infer.mcmc import MCMCKernel
 from ihlda_inference.chain_state import ChainState as ChainState
 from ihlda_inference.chain_state import Shelf
 from ihlda_inference.hamiltonian.limits import is_worthwhile, obstacle
-from ihlda_inference.jit.stream import new_stream
+from ihlda_inference.jit.numpyro_internals import loops_run_in_python, mark_initialised
 from ihlda_inference.moves import ALL_MOVES, HAMILTONIAN, MOVES, SEATING, TABLE_HOPPING, moves_due
 from ihlda_inference.moves.table_hopping import WIDEST, can_hop
+from ihlda_inference.priors import priors_without_compiled_form, require_compiled_priors
 from ihlda_inference.readout.summary import MODEST_TREE, is_modest, summarise
-from ihlda_inference.state.hyperpriors import priors_without_compiled_form, require_compiled_priors
-from ihlda_inference.state.records import State
-from ihlda_inference.state.storage import DEFAULT_MAX_NODES, apply_step
-from ihlda_inference.steps import ACCEPTED, PROPOSED, MoveInfo, Step, counted_moves, statistics, with_rates
-from ihlda_inference.sticks import STICK_SAMPLERS as STICK_SAMPLERS
-from ihlda_inference.sticks.nuts.numpyro_internals import loops_run_in_python, mark_initialised
-from ihlda_inference.sticks.nuts.program import Model
-from ihlda_inference.sticks.nuts.step import NutsStep, base_tree_sites
-from ihlda_inference.sticks.nuts.tuning import CAUTION, FEW_TOKENS, TARGET_ACCEPTANCE, Tuning
-from ihlda_inference.sticks.slice import slice_sticks
-from ihlda_inference.tokens import TOKEN_SAMPLERS as TOKEN_SAMPLERS
-from ihlda_inference.warmup.heuristics import (
+from ihlda_inference.start.clustering import Seed
+from ihlda_inference.start.heuristics import (
     HEURISTICS,
     LEAST_SETTLING_FOR_RIVALS,
     REGROUP,
@@ -36,8 +27,28 @@ from ihlda_inference.warmup.heuristics import (
     restart,
     settling_iterations,
 )
-from ihlda_inference.warmup.seeding import Seed
-from ihlda_inference.warmup.start import STARTS, start_state
+from ihlda_inference.start.placing import STARTS, start_state
+from ihlda_inference.state import State
+from ihlda_inference.steps import (
+    ACCEPTED,
+    CAUTION,
+    FEW_TOKENS,
+    PROPOSED,
+    TARGET_ACCEPTANCE,
+    MoveInfo,
+    Step,
+    Tuning,
+    counted_moves,
+    statistics,
+    with_rates,
+)
+from ihlda_inference.sticks import STICK_SAMPLERS as STICK_SAMPLERS
+from ihlda_inference.sticks.nuts import NutsStep, base_tree_sites
+from ihlda_inference.sticks.program import Model
+from ihlda_inference.sticks.slice import slice_sticks
+from ihlda_inference.storage import DEFAULT_MAX_NODES, apply_step
+from ihlda_inference.stream import new_stream
+from ihlda_inference.tokens import TOKEN_SAMPLERS as TOKEN_SAMPLERS
 from ihlda_models.draw import Documents
 from ihlda_models.errors import InputError
 from ihlda_models.hyperparameters import SETTABLE

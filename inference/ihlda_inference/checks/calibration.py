@@ -12,7 +12,7 @@ from scipy import stats
 
 from ihlda_inference.checks.quantities import ORDERED, joint_quantities
 from ihlda_inference.checks.rows import Row
-from ihlda_inference.checks.running import LENGTHS, N_WORDS, Sampler, run
+from ihlda_inference.checks.subject import LENGTHS, N_WORDS, Sampler, run
 from ihlda_models.forward import Simulator
 from ihlda_models.restaurants import seat_words
 from ihlda_models.spec import ModelSpec

@@ -11,9 +11,8 @@ from itertools import pairwise
 import numpy as np
 
 from ihlda_inference.checks.quantities import joint_quantities
-from ihlda_inference.checks.rows import SHOWN, Row, verdict, worst
-from ihlda_inference.checks.running import LENGTHS, ImpossibleDraw, Sampler, joint_draws, run
-from ihlda_inference.checks.significance import p_zero_mean, standard_error
+from ihlda_inference.checks.rows import SHOWN, Row, p_zero_mean, standard_error, verdict, worst
+from ihlda_inference.checks.subject import LENGTHS, ImpossibleDraw, Sampler, joint_draws, run
 from ihlda_models.draw import Documents, Draw
 from ihlda_models.forward import pruned
 from ihlda_models.restaurants import seat_words

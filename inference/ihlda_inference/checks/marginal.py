@@ -18,11 +18,10 @@ from scipy import stats
 
 from ihlda_inference.checks.posterior import cut_tree
 from ihlda_inference.checks.quantities import stick
-from ihlda_inference.checks.rows import Row, worst
-from ihlda_inference.checks.running import ImpossibleDraw, Sampler, run
-from ihlda_inference.checks.significance import standard_error
-from ihlda_inference.readout.convert import state_from_draw
-from ihlda_inference.readout.estimates import OccupiedTree
+from ihlda_inference.checks.rows import Row, standard_error, worst
+from ihlda_inference.checks.subject import ImpossibleDraw, Sampler, run
+from ihlda_inference.convert import state_from_draw
+from ihlda_inference.readout.compact import OccupiedTree
 from ihlda_models.draw import Documents
 from ihlda_models.forward import Simulator
 from ihlda_models.marginal import marginal_model

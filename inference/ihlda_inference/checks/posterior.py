@@ -13,9 +13,8 @@ from typing import Any
 import numpy as np
 
 from ihlda_inference.checks.quantities import continuous_quantities, discrete_quantities
-from ihlda_inference.checks.rows import Row
-from ihlda_inference.checks.running import ImpossibleDraw, Sampler, run
-from ihlda_inference.checks.significance import mean_row
+from ihlda_inference.checks.rows import Row, mean_row
+from ihlda_inference.checks.subject import ImpossibleDraw, Sampler, run
 from ihlda_models import enumeration
 from ihlda_models.draw import Documents, Draw
 from ihlda_models.forward import Simulator

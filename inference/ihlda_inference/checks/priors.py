@@ -7,8 +7,7 @@ import numpy as np
 from numpyro import handlers
 
 from ihlda_inference.checks.posterior import cut_tree
-from ihlda_inference.checks.rows import Row, worst
-from ihlda_inference.checks.significance import mean_row, p_zero_mean, standard_error
+from ihlda_inference.checks.rows import Row, mean_row, p_zero_mean, standard_error, worst
 from ihlda_models import reference
 from ihlda_models.forward import Simulator
 from ihlda_models.generative import generative_model

@@ -14,13 +14,12 @@ from ihlda_inference.checks.joint import JointTest
 from ihlda_inference.checks.ratios import hopping, moves, nuts, seating, sticks, tokens
 from ihlda_inference.checks.ratios.oracle import Density
 from ihlda_inference.checks.rows import FALSE_ALARM_RATE, Row, judge, worst
-from ihlda_inference.checks.running import ImpossibleDraw, joint_draws
-from ihlda_inference.checks.subject import Subject
-from ihlda_inference.moves.proposal import TreeMove
+from ihlda_inference.checks.subject import ImpossibleDraw, Subject, joint_draws
+from ihlda_inference.moves.pairs import TreeMove
+from ihlda_inference.moves.seating import seating_move
 from ihlda_inference.moves.table_hopping import table_hopping
-from ihlda_inference.seating.step import seating_move
-from ihlda_inference.state.hyperpriors import priors_without_compiled_form
-from ihlda_inference.sticks.nuts.tuning import Tuning
+from ihlda_inference.priors import priors_without_compiled_form
+from ihlda_inference.steps import Tuning
 from ihlda_inference.sticks.slice import slice_sticks
 from ihlda_models.draw import Documents
 from ihlda_models.errors import InputError

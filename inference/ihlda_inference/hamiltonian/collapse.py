@@ -5,6 +5,7 @@ import math
 import numpy as np
 from scipy.special import expit
 
+from ihlda_inference.cells import find_or_open_cell, open_table
 from ihlda_inference.hamiltonian.mixture import Mixture, Point
 from ihlda_inference.hamiltonian.target import (
     gamma_shapes,
@@ -14,13 +15,12 @@ from ihlda_inference.hamiltonian.target import (
     read_words,
     topic_masses,
 )
+from ihlda_inference.hamiltonian.variates import log_gamma_variates
 from ihlda_inference.jit.compiling import allocating, compiled, routine
-from ihlda_inference.jit.stream import Stream, log_gamma_variate, uniform
-from ihlda_inference.jit.variates import log_gamma_variates
-from ihlda_inference.state.cells import find_or_open_cell, open_table
-from ihlda_inference.state.hyperpriors import DISCOUNT, OTHER, THETA, A, B
-from ihlda_inference.state.nodes import refresh_tree
-from ihlda_inference.state.records import State, as_int
+from ihlda_inference.nodes import refresh_tree
+from ihlda_inference.priors import DISCOUNT, OTHER, THETA, A, B
+from ihlda_inference.state import State, as_int
+from ihlda_inference.stream import Stream, log_gamma_variate, uniform
 
 
 def write_parameters(state: State, mixture: Mixture, slots: np.ndarray, point: Point) -> None:

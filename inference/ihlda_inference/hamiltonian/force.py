@@ -17,8 +17,8 @@ from ihlda_inference.hamiltonian.target import log_hyperprior
 from ihlda_inference.hamiltonian.word_force import normalise, pull_by_pitman_yor, pull_on_words
 from ihlda_inference.hamiltonian.workspace import Workspace
 from ihlda_inference.jit.compiling import allocating
-from ihlda_inference.state.hyperpriors import DISCOUNT, THETA, A
-from ihlda_inference.state.records import as_int
+from ihlda_inference.priors import DISCOUNT, THETA, A
+from ihlda_inference.state import as_int
 
 
 @vectorised

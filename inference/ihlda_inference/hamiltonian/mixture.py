@@ -6,8 +6,8 @@ import numpy as np
 
 from ihlda_inference.hamiltonian.pieces import Sticks, lay_out
 from ihlda_inference.jit.compiling import allocating
-from ihlda_inference.state.hyperpriors import BETA, NU
-from ihlda_inference.state.records import State
+from ihlda_inference.priors import BETA, NU
+from ihlda_inference.state import State
 
 ANCHOR_SPREAD = 0.5
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ihlda_inference.state.records import CUMULATIVE, PARENT
+from ihlda_inference.state import CUMULATIVE, PARENT
 from ihlda_models.tree import TruncatedTree
 
 WHOLE = -1

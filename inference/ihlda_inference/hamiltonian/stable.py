@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from ihlda_inference.jit.compiling import compiled, routine
-from ihlda_inference.jit.stream import Stream, uniform
+from ihlda_inference.stream import Stream, uniform
 
 MOST_INTERVALS = 200
 

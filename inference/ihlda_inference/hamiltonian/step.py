@@ -4,19 +4,19 @@ import math
 
 import numpy as np
 
+from ihlda_inference.convert import slots_level_by_level
 from ihlda_inference.hamiltonian.collapse import draw_tokens, write_parameters
 from ihlda_inference.hamiltonian.leapfrog import leapfrog
 from ihlda_inference.hamiltonian.mixture import ANCHOR_SPREAD, Mixture, as_point, dimensions, mixture_of
 from ihlda_inference.hamiltonian.target import in_range, log_target
 from ihlda_inference.hamiltonian.uncollapse import draw_documents, draw_words, read_parameters
+from ihlda_inference.hamiltonian.variates import normals, uniforms
 from ihlda_inference.hamiltonian.workspace import new_workspace
-from ihlda_inference.jit.stream import Stream
-from ihlda_inference.jit.variates import normals, uniforms
-from ihlda_inference.readout.convert import slots_level_by_level
-from ihlda_inference.state.hyperpriors import BETA, DISCOUNT, FIXED, NU, OTHER, THETA, A, B
-from ihlda_inference.state.nodes import refresh_tree, represent_whole_tree
-from ihlda_inference.state.records import State
+from ihlda_inference.nodes import refresh_tree, represent_whole_tree
+from ihlda_inference.priors import BETA, DISCOUNT, FIXED, NU, OTHER, THETA, A, B
+from ihlda_inference.state import State
 from ihlda_inference.steps import MoveInfo
+from ihlda_inference.stream import Stream
 
 HAMILTONIAN = "hamiltonian"
 TRAJECTORIES = 4

@@ -8,7 +8,7 @@ from scipy.special import expit, gammaln, log_expit
 
 from ihlda_inference.hamiltonian.mixture import Mixture, Point
 from ihlda_inference.jit.compiling import compiled
-from ihlda_inference.state.hyperpriors import DISCOUNT, OTHER, THETA, A, B, log_prior, prior_at
+from ihlda_inference.priors import DISCOUNT, OTHER, THETA, A, B, log_prior, prior_at
 
 # Beyond these the density loses its digits, or the draws take long. The move neither leaves nor enters there.
 LEAST_DISCOUNT, LARGEST_DISCOUNT, LARGEST_THETA, LARGEST_LOGIT = 1e-3, 0.999, 1e4, 1e8

@@ -5,13 +5,13 @@ import math
 import numpy as np
 from scipy.special import expit, logit
 
+from ihlda_inference.convert import get_hyperparameters
 from ihlda_inference.hamiltonian.mixture import Mixture, Point, count_by_document
 from ihlda_inference.hamiltonian.stable import draw_angles, draw_tilted_stable
 from ihlda_inference.hamiltonian.target import LEAST_LOG_H, log_shapes
+from ihlda_inference.hamiltonian.variates import gumbels, log_gamma_variates, normals
 from ihlda_inference.jit.compiling import compiled
-from ihlda_inference.jit.variates import gumbels, log_gamma_variates, normals
-from ihlda_inference.readout.convert import get_hyperparameters
-from ihlda_inference.state.records import State
+from ihlda_inference.state import State
 
 
 def read_parameters(state: State, mixture: Mixture, slots: np.ndarray, point: Point) -> None:

@@ -5,15 +5,14 @@ from collections.abc import Sequence
 from ihlda_inference.hamiltonian.step import HAMILTONIAN as HAMILTONIAN
 from ihlda_inference.hamiltonian.step import hamiltonian_move
 from ihlda_inference.moves.document_exchange import exchange_in_documents
-from ihlda_inference.moves.proposal import TreeMove
+from ihlda_inference.moves.pairs import TreeMove
+from ihlda_inference.moves.seating import SEATING as SEATING
+from ihlda_inference.moves.seating import seating_move
 from ihlda_inference.moves.sibling_swap import swap_siblings
-from ihlda_inference.moves.split_merge import propose_split_or_merge
 from ihlda_inference.moves.subtree_exchange import propose_subtree_exchange
 from ihlda_inference.moves.table_hopping import TABLE_HOPPING as TABLE_HOPPING
 from ihlda_inference.moves.table_hopping import table_hopping
-from ihlda_inference.moves.topic_exchange import propose_topic_exchange
-from ihlda_inference.seating.step import SEATING as SEATING
-from ihlda_inference.seating.step import seating_move
+from ihlda_inference.moves.topics import propose_split_or_merge, propose_topic_exchange
 from ihlda_inference.steps import Step
 
 MOVES: dict[str, Step] = {

@@ -5,13 +5,14 @@ When a·R or b is small a document gives a topic nearly all or nothing, and sing
 
 import math
 
+from ihlda_inference.cells import undo_journal
 from ihlda_inference.jit.compiling import compiled, inline, routine
-from ihlda_inference.jit.stream import integer, uniform
-from ihlda_inference.state.cells import undo_journal
-from ihlda_inference.state.nodes import refresh_tree
-from ihlda_inference.state.records import NONE, ROOT, Record, State, as_int
-from ihlda_inference.state.restaurants import seat, withdraw
-from ihlda_inference.state.urns import (
+from ihlda_inference.nodes import refresh_tree
+from ihlda_inference.restaurants import seat, withdraw
+from ihlda_inference.state import NONE, ROOT, Record, State, as_int
+from ihlda_inference.steps import MoveInfo
+from ihlda_inference.stream import integer, uniform
+from ihlda_inference.urns import (
     add_child_urn,
     close_document,
     count_token,
@@ -19,7 +20,6 @@ from ihlda_inference.state.urns import (
     prepare_urns,
     topic_probability,
 )
-from ihlda_inference.steps import MoveInfo
 
 SHARE_OF_DOCUMENTS = 0.25  # an attempt in every document would cost as much as a sweep
 

@@ -3,8 +3,7 @@
 import math
 
 from ihlda_inference.jit.compiling import compiled, inline, routine
-from ihlda_inference.jit.stream import integer, uniform
-from ihlda_inference.state.nodes import (
+from ihlda_inference.nodes import (
     child_at,
     forget_empty_nodes,
     forget_last_child,
@@ -15,9 +14,10 @@ from ihlda_inference.state.nodes import (
     refresh_tree,
     set_psi,
 )
-from ihlda_inference.state.records import NONE, ROOT, Record, State
+from ihlda_inference.state import NONE, ROOT, Record, State
 from ihlda_inference.steps import MoveInfo
 from ihlda_inference.sticks.fitted import psi_shape
+from ihlda_inference.stream import integer, uniform
 
 
 @inline

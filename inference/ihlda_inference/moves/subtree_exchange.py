@@ -8,21 +8,19 @@ import math
 
 import numpy as np
 
-from ihlda_inference.density import log_restaurant_totals, log_rising
+from ihlda_inference.cells import MISSING, find_cell, sort_rows
+from ihlda_inference.density import Histograms, log_restaurant_totals, log_rising
 from ihlda_inference.jit.compiling import allocating, compiled, routine
-from ihlda_inference.moves.pairs import SUBTREE, choose_pair
-from ihlda_inference.moves.proposal import Change, Proposal, propose_change, refused
-from ihlda_inference.state.cells import MISSING, find_cell, sort_rows
-from ihlda_inference.state.counts import Histograms
-from ihlda_inference.state.nodes import (
+from ihlda_inference.moves.pairs import SUBTREE, Change, Proposal, choose_pair, propose_change, refused
+from ihlda_inference.nodes import (
     is_at_or_below,
     link_siblings,
     next_node,
     refresh_tree,
     represent_level,
 )
-from ihlda_inference.state.records import NONE, UNBOUNDED, Record, State
-from ihlda_inference.state.restaurants import seat, withdraw
+from ihlda_inference.restaurants import seat, withdraw
+from ihlda_inference.state import NONE, UNBOUNDED, Record, State
 from ihlda_inference.sticks.fitted import touch_subtree
 
 MOVING = 2  # the `touched` mark of the two subtrees' nodes

@@ -9,15 +9,24 @@ from typing import NamedTuple
 import numpy as np
 
 from ihlda_inference.jit.compiling import allocating, compiled, inline, routine
-from ihlda_inference.jit.stream import uniform
-from ihlda_inference.readout.snapshot import slots_in_tree_order
-from ihlda_inference.seating.free_cells import CELL, WORD, draw_sizes, forget_sizes, largest_counts
-from ihlda_inference.seating.stirling import MOST_CUSTOMERS, MOST_TABLES, one_more_customer, stirling_numbers
-from ihlda_inference.state.nodes import refresh_tree
-from ihlda_inference.state.records import ROOT, State, as_int
-from ihlda_inference.state.urns import prepare_urns
+from ihlda_inference.moves.stirling import (
+    CELL,
+    MOST_CUSTOMERS,
+    MOST_TABLES,
+    WORD,
+    draw_sizes,
+    forget_sizes,
+    largest_counts,
+    one_more_customer,
+    stirling_numbers,
+)
+from ihlda_inference.nodes import refresh_tree
+from ihlda_inference.snapshot import slots_in_tree_order
+from ihlda_inference.state import ROOT, State, as_int
 from ihlda_inference.steps import MoveInfo
+from ihlda_inference.stream import uniform
 from ihlda_inference.tokens.gibbs import TIE_BREAK
+from ihlda_inference.urns import prepare_urns
 from ihlda_models.spec import ModelSpec
 
 TABLE_HOPPING = "table_hopping"

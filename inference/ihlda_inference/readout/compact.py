@@ -1,11 +1,19 @@
-"""The counts from which a state's predictions follow, in a form small enough to keep for many draws."""
+"""What one state predicts, from counts that are small enough to keep for many draws."""
 
-from typing import NamedTuple
+from functools import cached_property
+from itertools import compress
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
 
 from ihlda_inference.readout.proportions import DocumentPrior, fitted_documents
+from ihlda_inference.snapshot import Snapshot, node_levels, take_snapshot
+from ihlda_inference.state import State
+from ihlda_models.tree import Path
+
+# The counts from which a state's predictions follow, in a form small enough to keep for many draws.
+
 
 TOPIC = np.dtype(
     [
@@ -82,3 +90,110 @@ class CompactTree(NamedTuple):
 
 def narrowed(counts: np.ndarray) -> np.ndarray:
     return counts.astype(np.min_scalar_type(counts.max(initial=0)))
+
+
+# What one state predicts: each topic's words, and each fitted document's topics.
+
+
+class OccupiedTree:
+    """The topics of a state that have a token in their subtree, in tree order.
+
+    It is read off a snapshot with NumPy, so that a saved run is shown without compiled code. `nodes` has some
+    of the fields of `NODE`, and `topics` has each token's place in it.
+    """
+
+    def __init__(self, state: State) -> None:
+        self._read(take_snapshot(state), state.offsets, state.base)
+
+    @classmethod
+    def of_snapshot(cls, snapshot: Snapshot, offsets: np.ndarray, base: np.ndarray) -> Self:
+        tree = cls.__new__(cls)
+        tree._read(snapshot, offsets, base)
+        return tree
+
+    def _read(self, snapshot: Snapshot, offsets: np.ndarray, base: np.ndarray) -> None:
+        paths, nodes = _nodes(snapshot)
+        occupied = nodes["subtree_tokens"] > 0
+        number = np.append(np.cumsum(occupied) - 1, -1).astype(np.int32)  # the last is the root's parent
+        self.paths: list[Path] = list(compress(paths, occupied))
+        self.nodes = {name: values[occupied] for name, values in nodes.items()}
+        self.parents, self.topics = number[snapshot.parents[occupied]], number[snapshot.topics]
+        self.base, self._offsets, (self._a, self._b) = base, offsets, snapshot.concentrations[2:]
+        customers = np.add.reduceat(
+            snapshot.table_sizes, np.cumsum(snapshot.cell_tables) - snapshot.cell_tables
+        )
+        self._cells = np.column_stack([number[snapshot.cell_nodes], customers, snapshot.cell_tables])
+        self._cell_words = snapshot.cell_words
+        for name, counts in (("customers", customers), ("tables", snapshot.cell_tables)):
+            self.nodes[name] = np.bincount(self._cells[:, 0], counts, len(self.paths)).astype(np.int64)
+
+    @cached_property
+    def compact(self) -> CompactTree:
+        nodes, n_topics = self.nodes, len(self.paths)
+        topics = np.zeros(n_topics, TOPIC)
+        for name in ("level", "tokens", "customers", "tables", "discount", "theta"):
+            topics[name] = nodes[name]
+        topics["parent"], topics["b"] = self.parents, self._b
+        topics["pi"] = np.exp(nodes["log_nu"] + nodes["log_r"] + nodes["log_length"])
+        ar = np.maximum(self._a * np.exp(nodes["log_r"]), 1e-130)
+        topics["ar_stop"], topics["ar_pass"] = ar * np.exp(nodes["log_nu"]), ar * np.exp(nodes["log_pass"])
+        topics["b_phi"] = b_phi = self._b * np.exp(nodes["log_phi"])
+        topics["b_others"] = np.maximum(self._b - np.bincount(self.parents[1:], b_phi[1:], n_topics), 0)
+
+        tokens = sparse.csr_array(
+            (np.ones(len(self.topics), np.int32), self.topics.copy(), self._offsets.copy()),
+            (len(self._offsets) - 1, n_topics),
+        )
+        tokens.sum_duplicates()
+        return CompactTree(
+            topics,
+            narrowed(np.diff(tokens.indptr)),
+            narrowed(np.column_stack([tokens.indices, tokens.data])),
+            narrowed(np.bincount(self._cell_words, minlength=len(self.base))),
+            narrowed(self._cells),
+        )
+
+    def topic_word(self) -> np.ndarray:
+        """[topic, word] p(w | ε)."""
+        return self.compact.topic_word(self.base)
+
+    def doc_topic(self) -> np.ndarray:
+        """[document, topic] π̂."""
+        return self.compact.doc_topic()
+
+
+def _log_sticks(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """log v and log(1 − v) from the Gumbel coordinate (M11)."""
+    with np.errstate(over="ignore", divide="ignore"):
+        hazard = np.exp(-values)
+        return np.where(values > 36, -values, np.log(-np.expm1(-hazard))), -hazard
+
+
+def _nodes(snapshot: Snapshot) -> tuple[list[Path], dict[str, np.ndarray]]:
+    """The path of every represented node, its tokens, and what follows from the sticks by (M3) and (M4)."""
+    parents, levels = snapshot.parents.tolist(), node_levels(snapshot.parents)
+    (log_nu, log_pass), (log_psi, log_skip) = map(_log_sticks, (snapshot.nu_gumbel, snapshot.psi_gumbel))
+    log_phi, log_r, log_length, log_left = np.zeros((4, len(parents)))
+    paths: list[Path] = [()]
+    n_children, tokens = [0] * len(parents), np.bincount(snapshot.topics, minlength=len(parents))
+    for node, parent in enumerate(parents[1:], start=1):
+        paths.append((*paths[parent], n_children[parent]))
+        log_phi[node], log_r[node] = log_left[parent] + log_psi[node], log_r[parent] + log_pass[parent]
+        log_length[node] = log_length[parent] + log_phi[node]
+        log_left[parent] += log_skip[node]
+        n_children[parent] += 1
+    subtree_tokens = tokens.copy()
+    for node in range(len(parents) - 1, 0, -1):
+        subtree_tokens[parents[node]] += subtree_tokens[node]
+    return paths, {
+        "level": levels,
+        "tokens": tokens,
+        "subtree_tokens": subtree_tokens,
+        "discount": snapshot.discount[levels - 1],
+        "theta": snapshot.theta[levels - 1],
+        "log_nu": log_nu,
+        "log_pass": log_pass,
+        "log_phi": log_phi,
+        "log_r": log_r,
+        "log_length": log_length,
+    }

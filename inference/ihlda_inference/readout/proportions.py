@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from ihlda_inference.jit.compiling import compiled, inline, routine
-from ihlda_inference.jit.stream import uniform
+from ihlda_inference.stream import uniform
 
 
 class DocumentPrior(NamedTuple):

@@ -12,9 +12,9 @@ import math
 
 import numpy as np
 
+from ihlda_inference.density import PASSES, STOPS, SUBTREES, Histograms
 from ihlda_inference.jit.compiling import allocating, compiled, inline, routine
-from ihlda_inference.state.counts import PASSES, STOPS, SUBTREES, Histograms
-from ihlda_inference.state.nodes import (
+from ihlda_inference.nodes import (
     first_leaf,
     has_free_nu,
     has_free_psi,
@@ -26,8 +26,8 @@ from ihlda_inference.state.nodes import (
     set_nu,
     set_psi,
 )
-from ihlda_inference.state.records import NONE, ROOT, Record, State
-from ihlda_inference.state.stick_priors import log_psi_shape, nu_shapes
+from ihlda_inference.priors import log_psi_shape, nu_shapes
+from ihlda_inference.state import NONE, ROOT, Record, State
 
 NU_TAKE, NU_LEAVE, PSI_TAKE, PSI_LEAVE = range(4)
 POWER, CURVATURE = range(2)

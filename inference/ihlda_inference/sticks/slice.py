@@ -3,6 +3,9 @@
 import math
 
 from ihlda_inference.density import (
+    Histograms,
+    count_documents,
+    count_tables,
     log_horizontal,
     log_nu_prior,
     log_psi_prior,
@@ -11,9 +14,17 @@ from ihlda_inference.density import (
     log_vertical,
 )
 from ihlda_inference.jit.compiling import compiled, routine
-from ihlda_inference.jit.stream import integer, uniform
-from ihlda_inference.state.counts import Histograms, count_documents, count_tables
-from ihlda_inference.state.hyperpriors import (
+from ihlda_inference.nodes import (
+    forget_empty_nodes,
+    has_free_nu,
+    has_free_psi,
+    next_node,
+    refresh_lengths,
+    refresh_tree,
+    set_nu,
+    set_psi,
+)
+from ihlda_inference.priors import (
     ALPHA,
     DISCOUNT,
     FIXED,
@@ -25,17 +36,8 @@ from ihlda_inference.state.hyperpriors import (
     log_prior,
     prior_at,
 )
-from ihlda_inference.state.nodes import (
-    forget_empty_nodes,
-    has_free_nu,
-    has_free_psi,
-    next_node,
-    refresh_lengths,
-    refresh_tree,
-    set_nu,
-    set_psi,
-)
-from ihlda_inference.state.records import NONE, ROOT, State
+from ihlda_inference.state import NONE, ROOT, State
+from ihlda_inference.stream import integer, uniform
 
 PSI = NU + 1  # the last kind of coordinate, after the hyperparameters and ν̃
 MOST_STEPS_OUT = 32

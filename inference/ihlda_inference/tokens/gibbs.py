@@ -11,14 +11,14 @@ import math
 
 import numpy as np
 
+from ihlda_inference.cells import MISSING, prefetch_row, refresh_weights
 from ihlda_inference.jit.compiling import compiled, inline, routine
-from ihlda_inference.jit.stream import uniform
-from ihlda_inference.state.cells import MISSING, prefetch_row, refresh_weights
-from ihlda_inference.state.nodes import can_add_child, refresh_tree
-from ihlda_inference.state.records import NONE, ROOT, Record, State, as_int
-from ihlda_inference.state.restaurants import sit_down, stand_up
-from ihlda_inference.state.urns import add_child_urn, close_document, count_token, open_document, prepare_urns
+from ihlda_inference.nodes import can_add_child, refresh_tree
+from ihlda_inference.restaurants import sit_down, stand_up
+from ihlda_inference.state import NONE, ROOT, Record, State, as_int
 from ihlda_inference.steps import SweepInfo
+from ihlda_inference.stream import uniform
+from ihlda_inference.urns import add_child_urn, close_document, count_token, open_document, prepare_urns
 
 TOKENS_PER_NODE_BETWEEN_REFRESHES = 100
 TIE_BREAK = 0.6

@@ -6,18 +6,18 @@ where such offsets keep their relative precision, so it can get narrower than fl
 """
 
 from ihlda_inference.jit.compiling import compiled, inline, routine
-from ihlda_inference.jit.stream import uniform
-from ihlda_inference.state.nodes import can_add_child, refresh_tree
-from ihlda_inference.state.records import NONE, ROOT, Record, State, as_int
-from ihlda_inference.state.restaurants import seat, unseat, word_probability
-from ihlda_inference.state.urns import (
+from ihlda_inference.nodes import can_add_child, refresh_tree
+from ihlda_inference.restaurants import seat, unseat, word_probability
+from ihlda_inference.state import NONE, ROOT, Record, State, as_int
+from ihlda_inference.stream import uniform
+from ihlda_inference.tokens.gibbs import assign_token, unassign_token
+from ihlda_inference.urns import (
     add_child_urn,
     close_document,
     open_document,
     prepare_urns,
     reach_probability,
 )
-from ihlda_inference.tokens.gibbs import assign_token, unassign_token
 
 
 @inline

@@ -18,11 +18,11 @@ from types import ModuleType, SimpleNamespace
 import numpyro.distributions as dist
 
 from ihlda_inference.checks.suite import CHECKS, PLAIN, THOROUGH
+from ihlda_inference.convert import draw_from_state, paths_of_slots, state_from_draw
 from ihlda_inference.jit import compiling
 from ihlda_inference.moves import MOVES
-from ihlda_inference.moves.proposal import TreeMove
-from ihlda_inference.readout.convert import draw_from_state, paths_of_slots, state_from_draw
-from ihlda_inference.state.nodes import refresh_tree
+from ihlda_inference.moves.pairs import TreeMove
+from ihlda_inference.nodes import refresh_tree
 from ihlda_inference.sticks.slice import slice_sticks
 from ihlda_inference.tokens.gibbs import gibbs_step
 from ihlda_models import Documents, ModelSpec

@@ -10,11 +10,11 @@ import pytest
 from ihlda_inference.checks import failures, geweke
 from ihlda_inference.checks.calibration import Schedule
 from ihlda_inference.checks.ratios.moves import balance_row
-from ihlda_inference.checks.running import joint_draws
+from ihlda_inference.checks.subject import joint_draws
 from ihlda_inference.checks.suite import PLAIN
 from ihlda_inference.moves import MOVES
-from ihlda_inference.moves.proposal import TreeMove
-from ihlda_inference.state.nodes import forget_empty_nodes
+from ihlda_inference.moves.pairs import TreeMove
+from ihlda_inference.nodes import forget_empty_nodes
 from ihlda_inference.sticks.slice import slice_represented, slice_sticks
 from ihlda_inference.tokens.gibbs import gibbs_step
 from ihlda_models import Documents, ModelSpec

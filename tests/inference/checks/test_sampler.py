@@ -8,8 +8,7 @@ import pytest
 
 from ihlda_inference.checks import Subject, compare_with_posterior, failures, run_checks
 from ihlda_inference.checks.quantities import discrete_quantities
-from ihlda_inference.checks.rows import Row
-from ihlda_inference.checks.significance import mean_row, p_zero_mean
+from ihlda_inference.checks.rows import Row, mean_row, p_zero_mean
 from ihlda_inference.checks.suite import PLAIN
 from ihlda_inference.kernel import IhLDAKernel
 from ihlda_models import Documents, ModelSpec

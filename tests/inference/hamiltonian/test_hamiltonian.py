@@ -10,16 +10,16 @@ from scipy.special import expit
 
 import ihlda_ppl as ih
 from ihlda_inference.checks import compare_with_posterior, failures, geweke
-from ihlda_inference.checks.running import joint_draws, run
+from ihlda_inference.checks.subject import joint_draws, run
+from ihlda_inference.convert import draw_from_state
 from ihlda_inference.hamiltonian import collapse, step, target, uncollapse
 from ihlda_inference.hamiltonian.leapfrog import leapfrog
 from ihlda_inference.hamiltonian.mixture import Point, as_point, mixture_of
 from ihlda_inference.hamiltonian.stable import draw_angles, draw_tilted_stable
 from ihlda_inference.hamiltonian.workspace import new_workspace
-from ihlda_inference.jit.stream import new_stream
-from ihlda_inference.readout.convert import draw_from_state
-from ihlda_inference.state.storage import apply_step
-from ihlda_inference.warmup.start import start_state
+from ihlda_inference.start.placing import start_state
+from ihlda_inference.storage import apply_step
+from ihlda_inference.stream import new_stream
 from ihlda_models import Documents, ModelSpec, reference
 from seeds import each_seed
 

@@ -1,6 +1,6 @@
 import pytest
 
-from ihlda_inference.jit.fingerprint import fingerprint
+from ihlda_inference.jit.compiling import fingerprint
 
 CALLEE = 'def factor():\n    """Doubles."""\n    return 2\n'
 

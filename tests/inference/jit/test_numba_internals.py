@@ -13,9 +13,7 @@ from numba.core import compiler
 from numba.core.errors import TypingError
 
 from ihlda_inference.jit import compiling
-from ihlda_inference.jit.compiling import allocating, compiled, inline, routine
-from ihlda_inference.jit.fingerprint import _read
-from ihlda_inference.jit.prefetching import prefetch
+from ihlda_inference.jit.compiling import _read, allocating, compiled, inline, prefetch, routine
 
 CALLER = """
 from ihlda_inference.jit.compiling import compiled

@@ -8,7 +8,7 @@ import pytest
 
 from ihlda_inference.checks import compare_with_posterior, failures
 from ihlda_inference.moves import MOVES, moves_due
-from ihlda_inference.moves.proposal import TreeMove
+from ihlda_inference.moves.pairs import TreeMove
 from ihlda_models import Documents, ModelSpec
 from inference.checks.faults import _Copy
 

@@ -7,16 +7,16 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from ihlda_inference.checks.running import joint_draws, run
+from ihlda_inference.checks.subject import joint_draws, run
+from ihlda_inference.convert import draw_from_state
 from ihlda_inference.kernel import IhLDAKernel
 from ihlda_inference.moves import SEATING, TABLE_HOPPING, moves_due
 from ihlda_inference.moves.sibling_swap import swap_siblings
+from ihlda_inference.moves.stirling import MOST_TABLES
 from ihlda_inference.moves.table_hopping import table_hopping
-from ihlda_inference.readout.convert import draw_from_state
-from ihlda_inference.readout.snapshot import restore, slots_in_tree_order, take_snapshot
-from ihlda_inference.seating.stirling import MOST_TABLES
-from ihlda_inference.state.storage import apply_step
-from ihlda_inference.warmup.start import start_state
+from ihlda_inference.snapshot import restore, slots_in_tree_order, take_snapshot
+from ihlda_inference.start.placing import start_state
+from ihlda_inference.storage import apply_step
 from ihlda_models import Documents, ModelSpec, reference
 from ihlda_models.errors import InputError
 from inference.checks.faults import _Copy

@@ -9,11 +9,11 @@ import numpyro.distributions as dist
 import pytest
 from scipy import stats
 
-from ihlda_inference.checks.running import joint_draws, run
+from ihlda_inference.checks.subject import joint_draws, run
 from ihlda_inference.kernel import IhLDAKernel
 from ihlda_inference.moves import SEATING, moves_due
-from ihlda_inference.seating.step import seating_move
-from ihlda_inference.seating.stirling import MOST_CUSTOMERS, MOST_TABLES, stirling_numbers
+from ihlda_inference.moves.seating import seating_move
+from ihlda_inference.moves.stirling import MOST_CUSTOMERS, MOST_TABLES, stirling_numbers
 from ihlda_models import Documents, ModelSpec
 from inference.checks.faults import _Copy
 
@@ -78,7 +78,7 @@ def test_invariance_with_many_customers(spec):
 
 
 def drift_near_the_limits(*edits):
-    step = _Copy([*NEAR_LIMITS, *edits], compiled=True).load("ihlda_inference.seating.step").seating_move
+    step = _Copy([*NEAR_LIMITS, *edits], compiled=True).load("ihlda_inference.moves.seating").seating_move
     return worst_drift(step, ModelSpec(2, 2, priors=THETA))
 
 

@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 from ihlda_inference.kernel import IhLDAKernel
-from ihlda_inference.state.hyperpriors import GAMMA, encode_priors, log_prior, prior_quantiles
+from ihlda_inference.priors import GAMMA, encode_priors, log_prior, prior_quantiles
 from ihlda_models import InputError, ModelSpec
 
 

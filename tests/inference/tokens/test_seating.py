@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from ihlda_inference.readout.convert import draw_from_state, state_from_draw
+from ihlda_inference.convert import draw_from_state, state_from_draw
 from ihlda_inference.tokens.gibbs import gibbs_step
 from ihlda_inference.tokens.slice import slice_sweep
 from ihlda_models import Documents, Draw, ModelSpec

@@ -9,7 +9,7 @@ import pytest
 
 import ihlda_ppl as ih
 from ihlda_inference.moves import MOVES
-from ihlda_inference.warmup.heuristics import restart
+from ihlda_inference.start.heuristics import restart
 from ihlda_ppl.results.result import documents_of
 from seeds import each_seed
 

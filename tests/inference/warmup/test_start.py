@@ -6,8 +6,8 @@ import numpyro.distributions as dist
 import pytest
 from threadpoolctl import threadpool_info
 
-from ihlda_inference.warmup.clustering import single_threaded
-from ihlda_inference.warmup.start import start_state, steps_by_word
+from ihlda_inference.start.clustering import single_threaded
+from ihlda_inference.start.placing import start_state, steps_by_word
 from ihlda_models import Documents, ModelSpec
 
 

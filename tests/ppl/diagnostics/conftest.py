@@ -7,7 +7,7 @@ import pytest
 from matplotlib import pyplot
 
 import ihlda_ppl as ih
-from ihlda_inference.readout.snapshot import runs
+from ihlda_inference.snapshot import runs
 from ihlda_models.restaurants import seat_words
 from ihlda_ppl.results.result import documents_of
 from ihlda_ppl.sampling.chain import Chain, pack

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import ihlda_ppl as ih
-from ihlda_inference.readout.estimates import OccupiedTree
+from ihlda_inference.readout.compact import OccupiedTree
 from ihlda_ppl.diagnostics.discrepancies import count_matrix, discrepancies
 from ihlda_ppl.diagnostics.predictive import predictive_check
 from ihlda_ppl.diagnostics.replicates import Replicator

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import ihlda_ppl as ih
-from ihlda_inference.readout.sketch import SKETCH_LENGTH, TOPIC_VALUES
+from ihlda_inference.readout.summary import SKETCH_LENGTH, TOPIC_VALUES
 from ihlda_models.restaurants import seat_words
 from ihlda_models.tree import topic_id, topic_path
 from ihlda_ppl.results.result import documents_of

@@ -9,7 +9,7 @@ import pytest
 
 import ihlda_ppl as ih
 from ihlda_ppl.front import stabilising
-from ihlda_ppl.sampling import kept, lengths
+from ihlda_ppl.sampling import kept, settings
 from ihlda_ppl.sampling.progress import plan_in_words
 from ppl.support import assert_same_draws, quick_fit, refusal
 
@@ -38,14 +38,14 @@ def _little_room(monkeypatch):
 )
 def test_lengths(tokens, given, expected):
     arguments = dict.fromkeys(["until", "chains", "warmup", "draws"]) | given
-    assert tuple(lengths.choose_lengths(tokens, **arguments).values()) == expected
+    assert tuple(settings.choose_lengths(tokens, **arguments).values()) == expected
 
 
 def test_a_larger_corpus_never_gets_more_iterations_and_always_enough_draws_for_a_verdict():
-    chosen = [lengths.default_lengths(round(1.05**power)) for power in range(400)]
+    chosen = [settings.default_lengths(round(1.05**power)) for power in range(400)]
     iterations = [chains * (warmup + draws) for chains, warmup, draws in chosen]
     assert iterations == sorted(iterations, reverse=True)
-    assert all(draws >= lengths.fewest_draws_to_judge(chains) for chains, _, draws in chosen)
+    assert all(draws >= settings.fewest_draws_to_judge(chains) for chains, _, draws in chosen)
 
 
 def test_a_fit_says_its_plan_and_a_time_only_if_its_pace_is_known(corpus, short_fit, capsys):
@@ -63,8 +63,8 @@ def test_a_fit_says_its_plan_and_a_time_only_if_its_pace_is_known(corpus, short_
 def test_the_default_fit_records_its_choices_and_its_starts_differ_in_their_branches(
     small_corpus, monkeypatch
 ):
-    monkeypatch.setattr(lengths, "SMALL_CORPUS", 1000)
-    monkeypatch.setattr(lengths, "MANY_SHORT", lengths.Lengths(6, 0, 1))
+    monkeypatch.setattr(settings, "SMALL_CORPUS", 1000)
+    monkeypatch.setattr(settings, "MANY_SHORT", settings.Lengths(6, 0, 1))
     fit = ih.fit(small_corpus, depth=2, width=4, moves=False, progress=False)
     assert (len(fit.chains), fit.describe()["stick_sampler"]) == (6, "slice")
     assert [(fit.tables(c).topics["share"][1:] > 0.05).sum() for c in range(6)] == [4, 4, 4, 4, 3, 4]

@@ -9,9 +9,7 @@ import numpy as np
 import pytest
 
 import ihlda_ppl as ih
-from ihlda_inference.warmup.clustering import embed, word_counts
-from ihlda_inference.warmup.paths import document_paths
-from ihlda_inference.warmup.seeding import Seeding
+from ihlda_inference.start.clustering import Seeding, document_paths, embed, word_counts
 from ihlda_ppl.analysis.command import repeat_command
 from ihlda_ppl.results.result import documents_of
 from ihlda_ppl.results.seeded import seed_notes

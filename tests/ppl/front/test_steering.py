@@ -10,7 +10,7 @@ import pytest
 import ihlda_ppl as ih
 from ihlda_ppl.analysis.command import repeat_command
 from ihlda_ppl.results.seeded import seed_notes
-from ihlda_ppl.sampling.presets import PRESETS
+from ihlda_ppl.sampling.settings import PRESETS
 from ppl.results.planted import LEAVES, TRUE, planted_fit
 from ppl.support import UNBOUNDED, assert_same_draws, quick_fit, refusal
 

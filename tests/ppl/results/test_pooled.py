@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import ihlda_ppl as ih
-from ihlda_inference.readout.estimates import OccupiedTree
+from ihlda_inference.readout.compact import OccupiedTree
 from ihlda_models.restaurants import word_distributions
 from ihlda_ppl import metrics
 from ihlda_ppl.results import pooled as pooling

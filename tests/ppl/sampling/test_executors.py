@@ -6,8 +6,8 @@ from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 import pytest
 
 from ihlda_ppl.sampling import executors
-from ihlda_ppl.sampling.recipe import Recipe
-from ihlda_ppl.sampling.workers import Workers
+from ihlda_ppl.sampling.chain import Recipe
+from ihlda_ppl.sampling.executors import Workers
 from ppl.support import UNBOUNDED, assert_same_draws, quick_fit, refusal
 
 SETTINGS = UNBOUNDED | {"chains": 3, "thin": 2, "keep_assignments": True}

@@ -8,9 +8,9 @@ from scipy.special import softmax
 from ihlda_inference.checks.ratios.oracle import LENGTHS, Density, worst_pair
 from ihlda_inference.checks.ratios.seating import summed_seating
 from ihlda_inference.checks.rows import Row
-from ihlda_inference.checks.running import joint_draws
+from ihlda_inference.checks.subject import joint_draws
+from ihlda_inference.convert import paths_of_slots, state_from_draw
 from ihlda_inference.moves.table_hopping import hop_weight, lay_board, stay_weight, weigh_document
-from ihlda_inference.readout.convert import paths_of_slots, state_from_draw
 from ihlda_models import reference
 from ihlda_models.draw import Documents, Draw
 from ihlda_models.tree import Path

@@ -7,14 +7,12 @@ from functools import partial
 import numpy as np
 
 from ihlda_inference.checks.ratios.oracle import LENGTHS, worst_pair
-from ihlda_inference.checks.rows import Row
-from ihlda_inference.checks.running import joint_draws
-from ihlda_inference.checks.significance import p_zero_mean, standard_error
-from ihlda_inference.moves.pairs import TOPIC, choose_pair
-from ihlda_inference.moves.proposal import Proposal, TreeMove, begin, prepare
-from ihlda_inference.readout.convert import draw_from_state, state_from_draw
-from ihlda_inference.state.records import State
-from ihlda_inference.state.storage import apply_step
+from ihlda_inference.checks.rows import Row, p_zero_mean, standard_error
+from ihlda_inference.checks.subject import joint_draws
+from ihlda_inference.convert import draw_from_state, state_from_draw
+from ihlda_inference.moves.pairs import TOPIC, Proposal, TreeMove, begin, choose_pair, prepare
+from ihlda_inference.state import State
+from ihlda_inference.storage import apply_step
 from ihlda_models import reference
 from ihlda_models.draw import Documents, Draw
 from ihlda_models.spec import ModelSpec

@@ -10,12 +10,12 @@ from ihlda_inference.checks.posterior import cut_tree
 from ihlda_inference.checks.ratios.oracle import worst_pair
 from ihlda_inference.checks.ratios.sticks import digest
 from ihlda_inference.checks.rows import Row
-from ihlda_inference.checks.running import fits_program, joint_draws
+from ihlda_inference.checks.subject import fits_program, joint_draws
+from ihlda_inference.convert import draw_from_state, state_from_draw
 from ihlda_inference.kernel import IhLDAKernel
-from ihlda_inference.readout.convert import draw_from_state, state_from_draw
-from ihlda_inference.sticks.nuts.program import Problem, tracing_alone
-from ihlda_inference.sticks.nuts.step import NutsStep
-from ihlda_inference.sticks.nuts.tuning import Tuning
+from ihlda_inference.steps import Tuning
+from ihlda_inference.sticks.nuts import NutsStep
+from ihlda_inference.sticks.program import Problem, tracing_alone
 from ihlda_models import reference
 from ihlda_models.forward import Simulator
 from ihlda_models.sites import quick_jit

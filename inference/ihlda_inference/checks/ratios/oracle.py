@@ -11,7 +11,7 @@ import numpy as np
 from numpyro.infer.util import log_density
 
 from ihlda_inference.checks.rows import Row, verdict
-from ihlda_inference.checks.running import fits_program
+from ihlda_inference.checks.subject import fits_program
 from ihlda_models import reference
 from ihlda_models.collapsed import collapsed_model
 from ihlda_models.draw import Documents, Draw

@@ -10,14 +10,13 @@ from scipy.special import logsumexp
 
 from ihlda_inference.checks.ratios.oracle import LENGTHS, worst_pair
 from ihlda_inference.checks.rows import Row
-from ihlda_inference.checks.running import joint_draws
-from ihlda_inference.readout.convert import paths_of_slots, state_from_draw
-from ihlda_inference.seating.free_cells import CELL, WORD, free_cells
-from ihlda_inference.seating.reflections import one_more_table, summed_conditional
-from ihlda_inference.seating.stirling import size_weight, stirling_numbers
-from ihlda_inference.state.counts import count_tables
-from ihlda_inference.state.hyperpriors import DISCOUNT, THETA, priors_without_compiled_form
-from ihlda_inference.state.nodes import refresh_tree
+from ihlda_inference.checks.subject import joint_draws
+from ihlda_inference.convert import paths_of_slots, state_from_draw
+from ihlda_inference.density import count_tables
+from ihlda_inference.moves.seating import one_more_table, summed_conditional
+from ihlda_inference.moves.stirling import CELL, WORD, free_cells, size_weight, stirling_numbers
+from ihlda_inference.nodes import refresh_tree
+from ihlda_inference.priors import DISCOUNT, THETA, priors_without_compiled_form
 from ihlda_models import reference
 from ihlda_models.draw import Documents, Draw
 from ihlda_models.enumeration import partitions

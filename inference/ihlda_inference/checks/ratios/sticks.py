@@ -8,17 +8,15 @@ import numpy as np
 
 from ihlda_inference.checks.quantities import beta_tail
 from ihlda_inference.checks.ratios.oracle import LENGTHS, Density, worst_pair
-from ihlda_inference.checks.rows import Row, worst
-from ihlda_inference.checks.running import joint_draws
-from ihlda_inference.checks.significance import mean_row
-from ihlda_inference.density import log_stick_target
-from ihlda_inference.readout.convert import draw_from_state, paths_of_slots, state_from_draw
-from ihlda_inference.state.counts import count_documents, count_tables
-from ihlda_inference.state.nodes import child_at
-from ihlda_inference.state.records import ROOT, State
-from ihlda_inference.state.storage import apply_step
+from ihlda_inference.checks.rows import Row, mean_row, worst
+from ihlda_inference.checks.subject import joint_draws
+from ihlda_inference.convert import draw_from_state, paths_of_slots, state_from_draw
+from ihlda_inference.density import count_documents, count_tables, log_stick_target
+from ihlda_inference.nodes import child_at
+from ihlda_inference.state import ROOT, State
 from ihlda_inference.steps import Step
 from ihlda_inference.sticks import slice as stick_slice
+from ihlda_inference.storage import apply_step
 from ihlda_models import reference
 from ihlda_models.draw import Documents, Draw
 from ihlda_models.forward import Simulator

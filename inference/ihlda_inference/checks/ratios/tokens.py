@@ -8,20 +8,19 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import logsumexp
 
+from ihlda_inference.cells import MISSING, refresh_weights
 from ihlda_inference.checks.ratios.oracle import LENGTHS, Density, worst_pair
-from ihlda_inference.checks.rows import Row
-from ihlda_inference.checks.running import joint_draws
-from ihlda_inference.checks.significance import p_zero_mean, standard_error
-from ihlda_inference.readout.conditional import token_conditional
-from ihlda_inference.readout.convert import draw_from_state, paths_of_slots, state_from_draw
-from ihlda_inference.state.cells import MISSING, refresh_weights
-from ihlda_inference.state.nodes import refresh_tree
-from ihlda_inference.state.records import State
-from ihlda_inference.state.restaurants import unseat, word_probability
-from ihlda_inference.state.storage import apply_step
-from ihlda_inference.state.urns import open_document, prepare_urns
+from ihlda_inference.checks.rows import Row, p_zero_mean, standard_error
+from ihlda_inference.checks.subject import joint_draws
+from ihlda_inference.convert import draw_from_state, paths_of_slots, state_from_draw
+from ihlda_inference.nodes import refresh_tree
+from ihlda_inference.restaurants import unseat, word_probability
+from ihlda_inference.state import State
+from ihlda_inference.storage import apply_step
+from ihlda_inference.tokens.conditional import token_conditional
 from ihlda_inference.tokens.gibbs import draw_host, gibbs_step, unassign_token, weigh_hosts
 from ihlda_inference.tokens.slice import lengths_around, topic_to_the_left, topic_to_the_right
+from ihlda_inference.urns import open_document, prepare_urns
 from ihlda_models.draw import Documents, Draw
 from ihlda_models.spec import ModelSpec
 from ihlda_models.tree import Path

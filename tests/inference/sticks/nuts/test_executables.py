@@ -10,14 +10,14 @@ import numpy as np
 import numpyro.distributions as dist
 import pytest
 
-from ihlda_inference.sticks.nuts.executables import compiled_once
-from ihlda_inference.sticks.nuts.program import Program
+from ihlda_inference.jit.executables import compiled_once
+from ihlda_inference.sticks.program import Program
 from ihlda_models import ModelSpec, collapsed_model
 
 X = np.ones(5000, np.float32)
 WITH_THE_CACHE_OF_JAX = """
 import jax, numpy as np
-from ihlda_inference.sticks.nuts.executables import compiled_once
+from ihlda_inference.jit.executables import compiled_once
 x = np.ones(50, np.float32)
 for identity in "abb":
     jax.clear_caches()

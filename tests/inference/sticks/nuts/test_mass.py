@@ -2,9 +2,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from ihlda_inference.readout.convert import state_from_draw
-from ihlda_inference.state.counts import count_documents, count_tables
-from ihlda_inference.sticks.nuts.mass import hyperparameter_curvatures
+from ihlda_inference.convert import state_from_draw
+from ihlda_inference.density import count_documents, count_tables
+from ihlda_inference.sticks.nuts import hyperparameter_curvatures
 from ihlda_models import ModelSpec, Simulator
 
 

@@ -4,7 +4,7 @@ from numpyro.infer import MCMC
 from numpyro.util import fori_loop
 
 import ihlda_ppl as ih
-from ihlda_inference.sticks.nuts.numpyro_internals import loops_in_python, loops_run_in_python
+from ihlda_inference.jit.numpyro_internals import loops_in_python, loops_run_in_python
 
 
 @pytest.mark.parametrize("wanted", [True, False])

@@ -7,9 +7,9 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
-from ihlda_inference.readout.convert import slots_level_by_level, state_from_draw
-from ihlda_inference.state.counts import count_documents, count_tables
-from ihlda_inference.sticks.nuts.tallies import LEAST_PAGES, PAGE_ROWS, ROW_LENGTH, collapsed_counts
+from ihlda_inference.convert import slots_level_by_level, state_from_draw
+from ihlda_inference.density import count_documents, count_tables
+from ihlda_inference.sticks.nuts import LEAST_PAGES, PAGE_ROWS, ROW_LENGTH, collapsed_counts
 from ihlda_models import ModelSpec, Simulator, counts_from_draw
 from ihlda_models.tally import over_pages
 
@@ -46,7 +46,7 @@ def test_the_counts_are_those_of_the_draw(shape, lengths):
 def test_there_are_more_pages_only_when_the_least_are_full(monkeypatch):
     spec = ModelSpec(3, 2, fixed=FIXED)
     assert len(both_counts(spec, [3000])[0].subtrees.times) == LEAST_PAGES
-    monkeypatch.setattr("ihlda_inference.sticks.nuts.tallies.LEAST_PAGES", 1)
+    monkeypatch.setattr("ihlda_inference.sticks.nuts.LEAST_PAGES", 1)
     found, expected = both_counts(spec, [3000])
     assert len(found.subtrees.times) > 1
     assert list(map(powers, found[:4])) == list(map(powers, expected[:4]))

@@ -6,9 +6,8 @@ the shared ones.
 
 import numpy as np
 
-from ihlda_inference.jit.compiling import inline, routine
-from ihlda_inference.jit.prefetching import prefetch
-from ihlda_inference.state.records import OutOfRoom, Record, State, as_int
+from ihlda_inference.jit.compiling import inline, prefetch, routine
+from ihlda_inference.state import OutOfRoom, Record, State, as_int
 
 MISSING = -1
 CELLS_PER_CACHE_LINE = 2

@@ -2,15 +2,15 @@
 
 import numpy as np
 
+from ihlda_inference.cells import refresh_weights
+from ihlda_inference.convert import draw_from_state, paths_of_slots
 from ihlda_inference.jit.compiling import compiled
-from ihlda_inference.readout.convert import draw_from_state, paths_of_slots
-from ihlda_inference.state.cells import refresh_weights
-from ihlda_inference.state.nodes import refresh_tree
-from ihlda_inference.state.records import NONE, ROOT, State, as_int
-from ihlda_inference.state.restaurants import give_up_seat, stand_up
-from ihlda_inference.state.storage import copy_state
-from ihlda_inference.state.urns import open_document, prepare_urns
+from ihlda_inference.nodes import refresh_tree
+from ihlda_inference.restaurants import give_up_seat, stand_up
+from ihlda_inference.state import NONE, ROOT, State, as_int
+from ihlda_inference.storage import copy_state
 from ihlda_inference.tokens.gibbs import unassign_token, weigh_hosts
+from ihlda_inference.urns import open_document, prepare_urns
 from ihlda_models.draw import Draw
 from ihlda_models.tree import Path
 

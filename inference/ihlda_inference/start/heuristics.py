@@ -16,14 +16,14 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ihlda_inference.jit.stream import draw_seed
-from ihlda_inference.readout.convert import get_hyperparameters, set_hyperparameters
-from ihlda_inference.readout.estimates import OccupiedTree
-from ihlda_inference.state.records import State
-from ihlda_inference.state.storage import apply_step
+from ihlda_inference.convert import get_hyperparameters, set_hyperparameters
+from ihlda_inference.readout.compact import OccupiedTree
+from ihlda_inference.start.clustering import single_threaded
+from ihlda_inference.start.placing import start_state, state_from_features
+from ihlda_inference.state import State
+from ihlda_inference.storage import apply_step
+from ihlda_inference.stream import draw_seed
 from ihlda_inference.tokens.gibbs import sweep
-from ihlda_inference.warmup.clustering import single_threaded
-from ihlda_inference.warmup.start import start_state, state_from_features
 from ihlda_models.draw import Documents
 from ihlda_models.spec import ModelSpec
 

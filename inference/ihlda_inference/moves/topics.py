@@ -1,20 +1,69 @@
-"""Split a topic's tokens with a node that has none, or merge two topics into one.
-
-A split is proposed by sequential allocation (Dahl 2003) under a simple model of two topics: a Pólya urn for
-each document and a Dirichlet-multinomial for each topic's words.
-"""
+"""Moves that give many tokens new topics at once: `topic_exchange` and `split_merge`."""
 
 import math
 
 import numpy as np
 
+from ihlda_inference.density import Histograms
 from ihlda_inference.jit.compiling import compiled
-from ihlda_inference.jit.stream import Stream, shuffle, uniform
-from ihlda_inference.moves.pairs import TOPIC, choose_pair
-from ihlda_inference.moves.proposal import Change, Proposal, propose_change, refused
-from ihlda_inference.moves.reassignment import switch_topics, tokens_of
-from ihlda_inference.state.counts import Histograms
-from ihlda_inference.state.records import State
+from ihlda_inference.moves.pairs import TOPIC, Change, Proposal, choose_pair, propose_change, refused
+from ihlda_inference.restaurants import seat, withdraw
+from ihlda_inference.state import State, as_int
+from ihlda_inference.stream import Stream, shuffle, uniform
+
+# Giving many tokens new topics at once.
+
+
+@compiled
+def tokens_of(state: State, first: int, second: int) -> np.ndarray:
+    tokens, filled = np.empty(state.nodes[first].tokens + state.nodes[second].tokens + 1, np.int64), 0
+    for token in range(len(state.topics)):
+        tokens[filled] = token
+        filled += (state.topics[token] == first) | (state.topics[token] == second)
+    return tokens[:filled]
+
+
+@compiled
+def switch_topics(state: State, tokens: np.ndarray, first: int, second: int) -> float:
+    """Gives each token the other of the two topics. Returns the log ratio for the words and seating.
+
+    The tokens leave in the reverse of the order in which they are seated, so the way back is the same
+    procedure.
+    """
+    log_ratio = 0.0
+    for token in tokens[::-1]:
+        topic = as_int(state.topics[token])
+        log_ratio -= math.log(withdraw(state, topic, as_int(state.words[token])))
+        state.nodes[topic].tokens -= 1
+    for token in tokens:
+        topic = first + second - state.topics[token]
+        log_ratio += math.log(seat(state, topic, as_int(state.words[token])))
+        state.nodes[topic].tokens += 1
+        state.topics[token] = topic
+    return log_ratio
+
+
+# Two nodes exchange their own tokens and keep their children: a parent and a child may change places.
+
+
+def propose_topic_exchange(state: State, counts: Histograms) -> Proposal:
+    source, destination, _ = pair = choose_pair(state, TOPIC)
+    if source == destination:
+        return refused(counts)
+
+    def exchange() -> Change:
+        return Change(
+            switch_topics(state, tokens_of(state, source, destination), source, destination), 0.0, source
+        )
+
+    return propose_change(state, counts, TOPIC, pair, exchange)
+
+
+# Split a topic's tokens with a node that has none, or merge two topics into one.
+#
+# A split is proposed by sequential allocation (Dahl 2003) under a simple model of two topics: a Pólya urn for
+# each document and a Dirichlet-multinomial for each topic's words.
+
 
 # Each proposal draws the simple model's concentrations from these ranges, since no one value suits all.
 DOCUMENT_CONCENTRATIONS = (0.05, 2.0)

@@ -6,11 +6,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ihlda_inference.jit.compiling import compiled
-from ihlda_inference.jit.stream import new_stream
-from ihlda_inference.readout.snapshot import Snapshot, restore, slots_in_tree_order, take_snapshot
-from ihlda_inference.state.nodes import child_at
-from ihlda_inference.state.records import NONE, ROOT, State
-from ihlda_inference.state.storage import DEFAULT_MAX_NODES
+from ihlda_inference.nodes import child_at
+from ihlda_inference.snapshot import Snapshot, restore, slots_in_tree_order, take_snapshot
+from ihlda_inference.state import NONE, ROOT, State
+from ihlda_inference.storage import DEFAULT_MAX_NODES
+from ihlda_inference.stream import new_stream
 from ihlda_models.draw import Documents, Draw
 from ihlda_models.hyperparameters import LEVEL_HYPERPARAMETERS, SCALAR_HYPERPARAMETERS
 from ihlda_models.spec import ModelSpec

@@ -7,10 +7,7 @@ called its host, or reaches the base distribution.
 
 import numpy as np
 
-from ihlda_inference.jit.compiling import inline, routine
-from ihlda_inference.jit.prefetching import prefetch
-from ihlda_inference.jit.stream import uniform
-from ihlda_inference.state.cells import (
+from ihlda_inference.cells import (
     MISSING,
     close_lone_table,
     count_customers,
@@ -20,7 +17,9 @@ from ihlda_inference.state.cells import (
     leave_shared_table,
     open_table,
 )
-from ihlda_inference.state.records import NONE, Record, State, as_int
+from ihlda_inference.jit.compiling import inline, prefetch, routine
+from ihlda_inference.state import NONE, Record, State, as_int
+from ihlda_inference.stream import uniform
 
 
 @inline

@@ -1,21 +1,36 @@
-"""Overrelaxed updates of each t, d and θ: a variable goes to its mirror image in a slice under its density.
-
-A slice is a run of points of a lattice. One of more than `LONGEST_SLICE` points leaves the variable as it is.
-"""
+"""The seating move: it updates the numbers of tables together with d and θ, with the sizes summed out."""
 
 import math
 
 import numpy as np
 
-from ihlda_inference.jit.compiling import inline, routine
-from ihlda_inference.jit.stream import uniform
-from ihlda_inference.seating.free_cells import CELL, PARENT_CELL, WORD, customer_limit
-from ihlda_inference.seating.stirling import MOST_TABLES, fill_stirling
-from ihlda_inference.state.cells import MISSING
-from ihlda_inference.state.counts import Histograms
-from ihlda_inference.state.hyperpriors import DISCOUNT
-from ihlda_inference.state.records import State, as_int
+from ihlda_inference.cells import MISSING
+from ihlda_inference.density import Histograms, count_tables
+from ihlda_inference.jit.compiling import allocating, compiled, inline, routine
+from ihlda_inference.moves.stirling import (
+    CELL,
+    MOST_TABLES,
+    PARENT_CELL,
+    WORD,
+    customer_limit,
+    draw_sizes,
+    fill_stirling,
+    free_cells,
+    largest_counts,
+    stirling_numbers,
+)
+from ihlda_inference.nodes import refresh_tree
+from ihlda_inference.priors import DISCOUNT, FIXED, OTHER, THETA, prior_at
+from ihlda_inference.state import State, as_int
+from ihlda_inference.steps import MoveInfo
 from ihlda_inference.sticks.slice import level_conditional
+from ihlda_inference.stream import uniform
+
+# Overrelaxed updates of each t, d and θ: a variable goes to its mirror image in a slice under its density.
+#
+# A slice is a run of points of a lattice. One of more than `LONGEST_SLICE` points leaves the variable as it
+# is.
+
 
 LONGEST_SLICE = 48
 
@@ -107,3 +122,70 @@ def reflect_hyperparameter(
     record.discount, record.theta = discount, theta
     if change != 0 and length < LONGEST_SLICE:
         level_conditional(state, held, kind, level, start + change * step)
+
+
+# Rounds of reflections, level by level, between forgetting the tables' sizes and drawing them again.
+
+
+SEATING = "seating"
+ROUNDS = 4
+LATTICE_STEP = 0.3
+"""Over the root of a level's free cells, this is near the spread of its d and log θ given the tables."""
+
+
+@allocating
+def numbers_for(
+    state: State, free: np.ndarray, level: int, more_customers: int, more_tables: int
+) -> np.ndarray:
+    """The Stirling numbers that these cells of one level need, with that much to spare."""
+    customers, tables = largest_counts(state, free)
+    tables = min(tables + more_tables, MOST_TABLES)
+    return stirling_numbers(state.levels[level].discount, customers + more_customers, tables)
+
+
+@allocating
+def _reflect_all_tables(state: State, free: np.ndarray, parents: np.ndarray, level: int) -> int:
+    numbers = numbers_for(state, free, level, as_int(0), as_int(LONGEST_SLICE))
+    changed = done = 0
+    while done < len(free):
+        parent_numbers = numbers_for(state, parents, level - 1, as_int(4 * LONGEST_SLICE), as_int(0))
+        while done < len(free):
+            above = free[done, PARENT_CELL]
+            if above != MISSING and state.cells[above].customers + LONGEST_SLICE >= len(parent_numbers):
+                break  # the parent's cell has outgrown its numbers
+            changed += reflect_tables(state, free[done], numbers, parent_numbers)
+            done += 1
+    return changed
+
+
+@allocating
+def _reflect_hyperparameters(state: State, held: Histograms, free: np.ndarray, level: int) -> None:
+    customers, tables = largest_counts(state, free)
+    scratch, step = np.empty((customers + 1, tables + 1)), LATTICE_STEP / math.sqrt(len(free))
+    for kind in (DISCOUNT, THETA):
+        family = prior_at(state.priors, kind, level).family
+        if family != FIXED and family != OTHER:
+            reflect_hyperparameter(state, held, free, scratch, kind, level, step)
+    refresh_tree(state)
+
+
+@compiled
+def redraw_seating(state: State) -> tuple[int, int]:
+    """Returns how many reflections of a t were tried, and how many changed it."""
+    refresh_tree(state)
+    free, starts = free_cells(state)
+    held, changed = count_tables(state), 0  # the free cells' tables now count as lone ones, of weight 1
+    for _ in range(ROUNDS):
+        for level in range(1, state.head[0].n_levels + 1):
+            cells, parents = free[starts[level] : starts[level + 1]], free[starts[level - 1] : starts[level]]
+            if len(cells):
+                changed += _reflect_all_tables(state, cells, parents, level)
+                _reflect_hyperparameters(state, held, cells, level)
+    for level in range(1, state.head[0].n_levels + 1):
+        cells = free[starts[level] : starts[level + 1]]
+        draw_sizes(state, cells, numbers_for(state, cells, level, as_int(0), as_int(0)))
+    return ROUNDS * len(free), changed
+
+
+def seating_move(state: State) -> MoveInfo:
+    return MoveInfo(SEATING, *redraw_seating(state))

@@ -11,8 +11,8 @@ import math
 import numpy as np
 
 from ihlda_inference.jit.compiling import inline, routine
-from ihlda_inference.state.nodes import add_child, first_leaf, next_upwards
-from ihlda_inference.state.records import NONE, ROOT, Record, State, as_int
+from ihlda_inference.nodes import add_child, first_leaf, next_upwards
+from ihlda_inference.state import NONE, ROOT, Record, State, as_int
 
 LEAST_LOG_CONCENTRATION = -300.0  # aR may underflow, but an empty urn must still give ν̃
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ihlda_inference.jit.compiling import compiled
-from ihlda_inference.jit.stream import Stream, gumbel, log_gamma_variate, normal, uniform
+from ihlda_inference.stream import Stream, gumbel, log_gamma_variate, normal, uniform
 
 
 @compiled

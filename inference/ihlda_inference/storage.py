@@ -5,11 +5,10 @@ from typing import TypeVar
 
 import numpy as np
 
+from ihlda_inference.cells import copy_cell
 from ihlda_inference.jit.compiling import compiled
-from ihlda_inference.jit.stream import Stream
-from ihlda_inference.state.cells import copy_cell
-from ihlda_inference.state.hyperpriors import encode_priors
-from ihlda_inference.state.records import (
+from ihlda_inference.priors import encode_priors
+from ihlda_inference.state import (
     CELL,
     CHANGE,
     HEAD,
@@ -23,6 +22,7 @@ from ihlda_inference.state.records import (
     State,
     as_int,
 )
+from ihlda_inference.stream import Stream
 from ihlda_models.draw import Documents
 from ihlda_models.spec import SCALINGS, ModelSpec
 

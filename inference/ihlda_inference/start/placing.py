@@ -8,19 +8,17 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
+from ihlda_inference.convert import represent_paths, set_hyperparameters
+from ihlda_inference.density import count_documents
 from ihlda_inference.jit.compiling import compiled
-from ihlda_inference.jit.stream import new_stream
-from ihlda_inference.readout.convert import represent_paths, set_hyperparameters
-from ihlda_inference.state.counts import count_documents
-from ihlda_inference.state.hyperpriors import N_QUANTILES, prior_quantiles
-from ihlda_inference.state.nodes import refresh_tree
-from ihlda_inference.state.records import State, as_int
-from ihlda_inference.state.restaurants import seat
-from ihlda_inference.state.storage import DEFAULT_MAX_NODES, apply_step, empty_state
+from ihlda_inference.nodes import refresh_tree
+from ihlda_inference.priors import N_QUANTILES, prior_quantiles
+from ihlda_inference.restaurants import seat
+from ihlda_inference.start.clustering import Seed, Seeding, document_paths, embed, word_counts
+from ihlda_inference.state import State, as_int
 from ihlda_inference.sticks.fitted import fit_all_sticks
-from ihlda_inference.warmup.clustering import embed, word_counts
-from ihlda_inference.warmup.paths import document_paths
-from ihlda_inference.warmup.seeding import Seed, Seeding
+from ihlda_inference.storage import DEFAULT_MAX_NODES, apply_step, empty_state
+from ihlda_inference.stream import new_stream
 from ihlda_models.draw import Documents
 from ihlda_models.hyperparameters import HYPERPARAMETERS, SETTABLE
 from ihlda_models.spec import ModelSpec

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cached_property, partial
 from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
 
 import jax
 import jax.numpy as jnp
@@ -16,14 +17,17 @@ from numpyro.infer.hmc import hmc
 from numpyro.infer.initialization import init_to_mean
 from numpyro.infer.util import log_density
 
+from ihlda_inference.jit.executables import compiled_once, source_digest
+from ihlda_inference.jit.numpyro_internals import loops_in_python
 from ihlda_inference.steps import Model as Model
 from ihlda_inference.steps import NutsInfo
-from ihlda_inference.sticks.nuts.executables import compiled_once, source_digest
-from ihlda_inference.sticks.nuts.numpyro_internals import loops_in_python
-from ihlda_models.collapsed import Counts, Tally, collapsed_model
+from ihlda_models.collapsed import Counts, Tally, collapsed_model, log_assignments, log_seating
 from ihlda_models.errors import InputError
+from ihlda_models.forward import Simulator
 from ihlda_models.hyperparameters import CUSTOM, HYPERPARAMETERS
 from ihlda_models.hyperpriors import describe_prior
+from ihlda_models.prior import Hyperparameters, sample_base_tree
+from ihlda_models.sites import counts_from_draw, quick_jit
 from ihlda_models.spec import ModelSpec
 
 Values = dict[str, Any]
@@ -189,3 +193,63 @@ class Program:
             acceptance, diverging, n_steps = np.asarray(statistics).tolist()
             info = NutsInfo(acceptance, bool(diverging), int(n_steps), step_size)
             return {name: np.asarray(value) for name, value in values.items()}, info
+
+
+# What a user's `model=` may change: the prior, and not the likelihood.
+
+
+SPREAD_OUT = {"alpha": 2, "gamma": 5, "a": 10, "b": 10, "discount": 0.3, "theta": 3}
+"""Hyperparameters under which a few tokens reach many nodes."""
+LENGTHS, N_WORDS, TRIALS = (60, 25, 3), 5, 3
+TOLERANCE = 1e-7
+
+_accepted: WeakKeyDictionary[ModelSpec, Model] = WeakKeyDictionary()  # a fit builds its kernel several times
+
+
+def require_standard_likelihood(program: Program) -> None:
+    """The token step draws from (M13) and (M14), so the counts must enter a variant through those alone.
+
+    Then the variant's log density, less those two, is the same for any counts. That is tried at a few
+    simulated counts and parameters.
+    """
+    spec = program.spec
+    if _accepted.get(spec) is program.model:
+        return
+    rng = np.random.default_rng(0)
+    simulator = Simulator(ModelSpec(spec.depth, spec.width, fixed=SPREAD_OUT), rng)
+    log_prior = quick_jit(lambda position, counts: _log_density_less_likelihood(program, position, counts))
+    for _ in range(TRIALS):
+        counts = counts_from_draw(spec, *simulator.joint(LENGTHS, N_WORDS))
+        with tracing_alone():
+            position = {
+                name: _random_position(program.first_trace[name], rng) for name in program.latent_sites
+            }
+            with_data, without = (
+                float(log_prior(position, each)) for each in (counts, jax.tree.map(np.zeros_like, counts))
+            )
+        if abs(with_data - without) > TOLERANCE * (1 + abs(without)):
+            raise InputError(
+                "model changes the likelihood of the counts, which the token step would ignore: a variant "
+                "may change only the prior, and must pass the counts to collapsed_model once, as they are"
+            )
+    _accepted[spec] = program.model
+
+
+def _random_position(site: Values, rng: np.random.Generator) -> np.ndarray:
+    shape = biject_to(site["fn"].support).inverse_shape(np.shape(site["value"]))
+    return rng.uniform(-1, 1, shape)
+
+
+def _log_density_less_likelihood(program: Program, position: Values, counts: Counts) -> Any:
+    def value_at(site: Values) -> Any:
+        is_latent = site["type"] == "sample" and site["name"] in position
+        return from_position(site, position[site["name"]], {})[0] if is_latent else None
+
+    spec = program.spec
+    total, trace = log_density(
+        handlers.substitute(program.model, substitute_fn=value_at), (spec, counts), {}, {}
+    )
+    hyper = Hyperparameters(**{name: trace[name]["value"] for name in HYPERPARAMETERS})
+    sticks = {name: trace[name]["value"] for name in program.stick_sites}
+    base = handlers.substitute(sample_base_tree, sticks)(spec, hyper.alpha, hyper.gamma)
+    return total - log_assignments(spec, hyper, base, counts) - log_seating(spec, hyper, counts)

@@ -1,0 +1,1 @@
+"""Where a chain starts, which decides no property of the posterior."""
