@@ -105,10 +105,9 @@ def _note_change(state: State, node: int, word: int, before: int, after: int) ->
 def count_customers(state: State, cell: int, change: int) -> None:
     """Changes c and C alone, so the tables' sizes must follow or the change be taken back."""
     record = state.cells[np.uint64(cell)]
-    node = state.nodes[record.node]
     record.customers += change
-    node.customers += change
-    record.weight = record.customers - node.discount * record.tables
+    state.totals[record.node].customers += change
+    record.weight = record.customers - state.nodes[record.node].discount * record.tables
 
 
 @routine
@@ -125,7 +124,7 @@ def open_table(state: State, cell: int, word: int, size: int) -> None:
     if size > 1:
         _append_size(state, record, size)
     record.tables += 1
-    state.nodes[record.node].tables += 1
+    state.totals[record.node].tables += 1
     count_customers(state, cell, size)
     _note_change(state, record.node, word, 0, size)
 
@@ -134,7 +133,7 @@ def open_table(state: State, cell: int, word: int, size: int) -> None:
 def close_lone_table(state: State, cell: int, word: int) -> None:
     record = state.cells[np.uint64(cell)]
     record.tables -= 1
-    state.nodes[record.node].tables -= 1
+    state.totals[record.node].tables -= 1
     count_customers(state, cell, -1)
     _note_change(state, record.node, word, 1, 0)
     if record.tables == 0:

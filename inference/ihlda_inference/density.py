@@ -88,14 +88,14 @@ def _tally_documents(state: State, dense: np.ndarray, starts: np.ndarray, scratc
 def count_documents(state: State) -> Histograms:
     """Histogram `3·slot + kind` says how many documents have each count of that kind at that node."""
     nodes, n_slots = state.nodes, len(state.nodes)
-    count_subtrees(nodes)
+    count_subtrees(state)
     longest = 0
     for document in range(len(state.offsets) - 1):
         longest = max(longest, state.offsets[document + 1] - state.offsets[document])
     starts = np.zeros(3 * n_slots + 1, np.int64)
     node = ROOT
     while node != NONE:
-        own, subtree = nodes[node].tokens, nodes[node].subtree_tokens
+        own, subtree = state.totals[node].tokens, state.totals[node].subtree_tokens
         for kind, most in ((STOPS, own), (PASSES, subtree - own), (SUBTREES, subtree)):
             starts[3 * node + kind + 1] = min(most, longest) + 1
         node = next_node(nodes, node, ROOT)
@@ -239,12 +239,12 @@ def log_sticks_and_assignments(state: State, counts: Histograms, top: int) -> fl
 
 
 @routine
-def log_restaurant_totals(node: Record, discount: float, theta: float) -> float:
+def log_restaurant_totals(total: Record, discount: float, theta: float) -> float:
     """log [ Π_{0<i<T} (θ + i·d) / (θ + 1)_{C−1} ]."""
-    if node.customers == 0:
+    if total.customers == 0:
         return 0.0
-    return log_rising(theta + discount, node.tables - 1, discount) - log_rising(
-        theta + 1, node.customers - 1, 1.0
+    return log_rising(theta + discount, total.tables - 1, discount) - log_rising(
+        theta + 1, total.customers - 1, 1.0
     )
 
 
@@ -255,7 +255,7 @@ def log_seating(state: State, tables: Histograms, level: int) -> float:
     total, node = sum_log_rising(tables, level, -discount, 0.0), ROOT
     while node != NONE:
         if state.nodes[node].level == level:
-            total += log_restaurant_totals(state.nodes[node], discount, theta)
+            total += log_restaurant_totals(state.totals[node], discount, theta)
         node = next_node(state.nodes, node, ROOT)
     return total
 

@@ -158,8 +158,8 @@ def take_slot(state: State) -> int:
     head.n_nodes += 1
     record = state.nodes[slot]
     record.first_child = record.last_child = record.next_sibling = NONE
-    record.customers = record.tables = record.tokens = record.subtree_tokens = 0
-    record.document_stops = record.document_subtree = record.touched = 0
+    record.touched, total = 0, state.totals[slot]
+    total.customers = total.tables = total.tokens = total.subtree_tokens = 0
     return slot
 
 
@@ -215,14 +215,15 @@ def represent_whole_tree(state: State) -> None:
 
 
 @routine
-def count_subtrees(nodes: Record) -> None:
+def count_subtrees(state: State) -> None:
+    nodes = state.nodes
     node = first_leaf(nodes, ROOT)
     while node != NONE:
-        total, child = nodes[node].tokens, nodes[node].first_child
+        total, child = state.totals[node].tokens, nodes[node].first_child
         while child != NONE:
-            total += nodes[child].subtree_tokens
+            total += state.totals[child].subtree_tokens
             child = nodes[child].next_sibling
-        nodes[node].subtree_tokens = total
+        state.totals[node].subtree_tokens = total
         node = next_upwards(nodes, node)
 
 
@@ -244,13 +245,13 @@ def forget_empty_nodes(state: State) -> None:
     the sticks.
     """
     nodes, head = state.nodes, state.head[0]
-    count_subtrees(nodes)
+    count_subtrees(state)
     deepest = 1
     node = first_leaf(nodes, ROOT)
     while node != NONE:
-        while nodes[node].last_child != NONE and nodes[nodes[node].last_child].subtree_tokens == 0:
+        while nodes[node].last_child != NONE and state.totals[nodes[node].last_child].subtree_tokens == 0:
             forget_last_child(state, node)
-        if nodes[node].tokens > 0:
+        if state.totals[node].tokens > 0:
             deepest = max(deepest, nodes[node].level)
         node = next_upwards(nodes, node)
     if head.depth == UNBOUNDED:

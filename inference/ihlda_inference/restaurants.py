@@ -118,12 +118,12 @@ def _find_host(state: State, node: int, word: int, limit: float) -> tuple[float,
     total, weight = 0.0, 1.0
     while is_restaurant(state, node):
         record, cell = state.nodes[node], find_cell(state, node, word)
-        weight /= record.theta + record.customers
+        weight /= record.theta + state.totals[node].customers
         if cell != MISSING:
             total += weight * (state.cells[cell].customers - record.discount * state.cells[cell].tables)
             if total > limit:
                 return total, cell
-        weight *= record.theta + record.discount * record.tables
+        weight *= record.theta + record.discount * state.totals[node].tables
         node = record.parent
     return total + weight * state.base[word], MISSING
 

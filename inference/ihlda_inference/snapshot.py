@@ -114,7 +114,7 @@ def restore(
         )
         refresh_tree(state)
         state.topics[:] = slots[snapshot.topics]
-        state.nodes["tokens"] = np.bincount(state.topics, minlength=len(state.nodes))
+        state.totals["tokens"] = np.bincount(state.topics, minlength=len(state.nodes))
         state.stream[:] = snapshot.stream
 
     state = apply_step(empty_state(spec, documents, snapshot.stream, len(snapshot.parents)), fill)[0]

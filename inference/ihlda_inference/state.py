@@ -24,29 +24,14 @@ def _record(*fields: tuple[str, type]) -> np.dtype:
     return np.dtype((np.record, np.dtype(list(fields), align=True)))
 
 
-# The symbols are those of docs/notation.md. "Doc" marks what belongs to the document being swept.
+# The symbols are those of docs/notation.md. A node has one slot, which is its place in the four arrays below.
+
+# The tree.
 NODE = _record(
-    # What the token step reads, kept together in memory. `urns.py` maintains the floats.
-    ("parent", np.int64),  # slot of the parent; NONE for the root
-    ("share", np.float64),  # doc: share = sub + bφ̃, the node's weight among its siblings (S3)
-    ("descend", np.float64),  # doc: descend = P(pass | reached) / (passes + b) (S2)
     ("discount", np.float64),  # d of the node's level
     ("theta", np.float64),  # θ of the node's level
-    ("stop", np.float64),  # doc: stop = P(stop here | reached) (S1)
-    ("message", np.float64),  # doc: message = share · g · m, what the node adds to its parent's m (S9)
-    ("incoming", np.float64),  # doc: incoming = b·rest + Σ over children of message (S9)
-    ("ar_stop", np.float64),  # aRν̃, the prior weight of stopping (M7)
-    ("ar_pass", np.float64),  # aR(1 − ν̃), the prior weight of passing (M7)
-    ("b_phi", np.float64),  # bφ̃, the node's prior weight among its siblings (M8)
-    ("b_rest", np.float64),  # b·rest, the prior weight of its unrepresented children
-    ("document_stops", np.int64),  # doc: stops, the tokens at the node
-    ("document_subtree", np.int64),  # doc: sub, the tokens at or below the node
-    # Counts over the corpus.
-    ("customers", np.int64),  # C, the customers of the node's restaurant
-    ("tables", np.int64),  # T, its tables
-    ("tokens", np.int64),  # Σ over documents of stops
-    ("subtree_tokens", np.int64),  # Σ over documents of sub, as of the last `count_subtrees`
-    # Where the node is in the tree. A missing neighbour is NONE.
+    # Where the node is. A missing neighbour is NONE.
+    ("parent", np.int64),  # slot of the parent
     ("level", np.int64),  # ℓ; the root's is 1
     ("position", np.int64),  # k − 1, for the k-th child in stick order
     ("first_child", np.int64),  # slot of the child with k = 1
@@ -68,7 +53,30 @@ NODE = _record(
     ("touched", np.int64),  # above 0 while a tree move redraws this node's ν̃ and its children's ψ̃
 )
 
-# What the innermost loop reads of a node, kept apart so that a thousand nodes fit the fastest cache.
+# The counts over the whole corpus.
+TOTAL = _record(
+    ("customers", np.int64),  # C, the customers of the node's restaurant
+    ("tables", np.int64),  # T, its tables
+    ("tokens", np.int64),  # Σ over documents of stops
+    ("subtree_tokens", np.int64),  # Σ over documents of sub, as of the last `count_subtrees`
+)
+
+# The scratch of the document that is being swept. `urns.py` maintains it, and no step may rely on another's.
+URN = _record(
+    ("stops", np.int64),  # the document's tokens at the node
+    ("subtree", np.int64),  # sub, those at or below the node
+    ("stop", np.float64),  # P(stop here | reached) (S1)
+    ("descend", np.float64),  # P(pass | reached) / (passes + b) (S2)
+    ("share", np.float64),  # sub + bφ̃, the node's weight among its siblings (S3)
+    ("message", np.float64),  # share · g · m, what the node adds to its parent's m (S9)
+    ("incoming", np.float64),  # b·rest + Σ over children of message (S9)
+    ("ar_stop", np.float64),  # aRν̃, the prior weight of stopping (M7)
+    ("ar_pass", np.float64),  # aR(1 − ν̃), the prior weight of passing (M7)
+    ("b_phi", np.float64),  # bφ̃, the node's prior weight among its siblings (M8)
+    ("b_rest", np.float64),  # b·rest, the prior weight of its unrepresented children
+)
+
+# What the innermost loop reads of that scratch, kept apart so that a thousand nodes fit the fastest cache.
 ROUTE = _record(
     ("parent", np.uint64),  # as in NODE
     ("onward", np.float64),  # share · descend
@@ -121,7 +129,9 @@ class State(NamedTuple):
 
     head: np.ndarray  # [1] HEAD
     nodes: np.ndarray  # [slot] NODE
-    routes: np.ndarray  # [slot] ROUTE, filled by `prepare_urns`
+    totals: np.ndarray  # [slot] TOTAL
+    urns: np.ndarray  # [slot] URN, filled by `prepare_urns`
+    routes: np.ndarray  # [slot] ROUTE, likewise
     levels: np.ndarray  # [level, from 1] LEVEL
     priors: np.ndarray  # [hyperparameter or ν̃, level from 0] PRIOR; the last level stands for deeper ones
     rows: np.ndarray  # [word] ROW: the word's cells, sorted by level

@@ -17,7 +17,9 @@ from ihlda_inference.state import (
     ROOT,
     ROUTE,
     ROW,
+    TOTAL,
     UNBOUNDED,
+    URN,
     OutOfRoom,
     State,
     as_int,
@@ -46,6 +48,8 @@ def empty_state(
     return State(
         head=head,
         nodes=nodes,
+        totals=np.zeros(len(nodes), TOTAL),
+        urns=np.zeros(len(nodes), URN),
         routes=np.zeros(len(nodes), ROUTE),
         levels=levels,
         priors=encode_priors(spec),
@@ -98,7 +102,7 @@ def copy_tree(state: State) -> State:
     return state._replace(
         **{
             name: _copied(getattr(state, name), len(getattr(state, name)))
-            for name in ("head", "nodes", "levels")
+            for name in ("head", "nodes", "totals", "levels")
         }
     )
 
@@ -112,6 +116,8 @@ def copy_state(state: State, doubled: Sequence[str] = ()) -> State:
     copy = state._replace(
         head=_copied(state.head, 1),
         nodes=_copied(state.nodes, room("nodes")),
+        totals=_copied(state.totals, room("nodes")),
+        urns=np.zeros(room("nodes"), URN),
         routes=np.empty(room("nodes"), ROUTE),
         levels=_copied(state.levels, room("levels")),
         rows=np.empty(len(state.rows), ROW),

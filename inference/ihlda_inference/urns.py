@@ -12,7 +12,7 @@ import numpy as np
 
 from ihlda_inference.jit.compiling import inline, routine
 from ihlda_inference.nodes import add_child, first_leaf, next_upwards
-from ihlda_inference.state import NONE, ROOT, Record, State, as_int
+from ihlda_inference.state import NONE, ROOT, State, as_int
 
 LEAST_LOG_CONCENTRATION = -300.0  # aR may underflow, but an empty urn must still give ν̃
 
@@ -23,17 +23,18 @@ def _refresh_urn(state: State, slot: int, incoming: float) -> float:
 
     `incoming` is used last, so that the processor can start on the parent before the child is done.
     """
-    node, route, b = state.nodes[np.uint64(slot)], state.routes[np.uint64(slot)], state.head[0].b
-    stops, passes = node.document_stops, node.document_subtree - node.document_stops
+    at, b = np.uint64(slot), state.head[0].b
+    urn, route, node, total = state.urns[at], state.routes[at], state.nodes[at], state.totals[at]
+    stops, passes = urn.stops, urn.subtree - urn.stops
     # (S1) and (S2), with one division between them
-    per_both = 1 / ((node.document_subtree + (node.ar_stop + node.ar_pass)) * (passes + b))
-    stop, descend = (stops + node.ar_stop) * (passes + b) * per_both, (passes + node.ar_pass) * per_both
-    share = node.document_subtree + node.b_phi if slot != ROOT else 1.0  # (S3)
-    per_customer = share / (node.theta + node.customers)
-    per_new_table = per_customer * (node.theta + node.discount * node.tables)  # share · g, by (S5)
-    m, old_message = stop + descend * incoming, node.message  # (S9)
-    node.stop, node.descend, node.share = stop, descend, share
-    node.incoming, node.message = incoming, m * per_new_table
+    per_both = 1 / ((urn.subtree + (urn.ar_stop + urn.ar_pass)) * (passes + b))
+    stop, descend = (stops + urn.ar_stop) * (passes + b) * per_both, (passes + urn.ar_pass) * per_both
+    share = urn.subtree + urn.b_phi if slot != ROOT else 1.0  # (S3)
+    per_customer = share / (node.theta + total.customers)
+    per_new_table = per_customer * (node.theta + node.discount * total.tables)  # share · g, by (S5)
+    m, old_message = stop + descend * incoming, urn.message  # (S9)
+    urn.stop, urn.descend, urn.share = stop, descend, share
+    urn.incoming, urn.message = incoming, m * per_new_table
     route.onward, route.hosting = share * descend, m * per_customer
     return m * per_new_table - old_message
 
@@ -41,14 +42,14 @@ def _refresh_urn(state: State, slot: int, incoming: float) -> float:
 @routine
 def _prepare_urn(state: State, node: int) -> None:
     """Fills a node's caches from its sticks and its children's caches."""
-    nodes, head, record = state.nodes, state.head[0], state.nodes[node]
+    nodes, head, record, urn = state.nodes, state.head[0], state.nodes[node], state.urns[node]
     log_ar = max(math.log(head.a) + record.log_r, LEAST_LOG_CONCENTRATION)
-    record.ar_stop, record.ar_pass = math.exp(log_ar + record.log_nu), math.exp(log_ar + record.log_pass)
-    record.b_phi = head.b * math.exp(record.log_phi)
-    record.b_rest = head.b * math.exp(nodes[record.last_child].log_rest)
-    incoming, child = record.b_rest, record.first_child
+    urn.ar_stop, urn.ar_pass = math.exp(log_ar + record.log_nu), math.exp(log_ar + record.log_pass)
+    urn.b_phi = head.b * math.exp(record.log_phi)
+    urn.b_rest = head.b * math.exp(nodes[record.last_child].log_rest)
+    incoming, child = urn.b_rest, record.first_child
     while child != NONE:
-        incoming, child = incoming + nodes[child].message, nodes[child].next_sibling
+        incoming, child = incoming + state.urns[child].message, nodes[child].next_sibling
     state.routes[node].parent = record.parent
     _refresh_urn(state, node, incoming)
 
@@ -68,19 +69,19 @@ def add_child_urn(state: State, parent: int) -> int:
     """Represents one more child. Its mass comes out of the unbroken rest, so nothing above changes."""
     child = add_child(state, parent)
     _prepare_urn(state, child)
-    state.nodes[parent].b_rest = state.head[0].b * math.exp(state.nodes[child].log_rest)
+    state.urns[parent].b_rest = state.head[0].b * math.exp(state.nodes[child].log_rest)
     return child
 
 
 @inline
 def count_token(state: State, topic: int, change: int) -> None:
     """Adds `change` tokens at the topic to the document's urns, and updates the caches up to the root."""
-    nodes, gain = state.nodes, 0.0
-    nodes[np.uint64(topic)].document_stops += change
+    gain = 0.0
+    state.urns[np.uint64(topic)].stops += change
     while topic != NONE:
-        node = nodes[np.uint64(topic)]
-        node.document_subtree += change
-        gain, topic = _refresh_urn(state, topic, node.incoming + gain), node.parent
+        urn = state.urns[np.uint64(topic)]
+        urn.subtree += change
+        gain, topic = _refresh_urn(state, topic, urn.incoming + gain), state.nodes[np.uint64(topic)].parent
 
 
 @routine
@@ -92,28 +93,28 @@ def open_document(state: State, document: int) -> None:
     for topic in topics:
         routes[np.uint32(topic)].through += 1.0
     for topic in topics:
-        if state.nodes[np.uint32(topic)].document_stops == 0:
+        if state.urns[np.uint32(topic)].stops == 0:
             count_token(state, as_int(topic), as_int(routes[topic].through))
 
 
 @routine
 def close_document(state: State, document: int) -> None:
     for topic in state.topics[state.offsets[document] : state.offsets[document + 1]]:
-        if state.nodes[topic].document_stops > 0:
-            count_token(state, as_int(topic), -state.nodes[topic].document_stops)
+        if state.urns[topic].stops > 0:
+            count_token(state, as_int(topic), -state.urns[topic].stops)
 
 
 @inline
-def reach_probability(nodes: Record, node: int) -> float:
+def reach_probability(state: State, node: int) -> float:
     """reach in (S4): the probability that the document's next token is at or below the node."""
-    probability = 1.0
+    nodes, probability = state.nodes, 1.0
     while node != ROOT:
-        probability *= nodes[node].share * nodes[nodes[node].parent].descend
+        probability *= state.urns[node].share * state.urns[nodes[node].parent].descend
         node = nodes[node].parent
     return probability
 
 
 @inline
-def topic_probability(nodes: Record, node: int) -> float:
+def topic_probability(state: State, node: int) -> float:
     """π̂ in (S4): the probability that the document's next token has this topic."""
-    return reach_probability(nodes, node) * nodes[node].stop
+    return reach_probability(state, node) * state.urns[node].stop

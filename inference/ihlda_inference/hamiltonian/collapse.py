@@ -49,7 +49,7 @@ def _draw_topics(state: State, slots: np.ndarray, masses: np.ndarray, h: np.ndar
     """(H22). Empties the restaurants too. Returns the tokens of each topic and word."""
     tokens, cumulative = np.zeros(h.shape, np.int64), np.empty(len(h))
     for slot in slots:
-        state.nodes[slot].tokens = state.nodes[slot].customers = state.nodes[slot].tables = 0
+        state.totals[slot].tokens = state.totals[slot].customers = state.totals[slot].tables = 0
     for row in state.rows:
         row.length = 0
     for document in range(len(state.offsets) - 1):
@@ -60,7 +60,7 @@ def _draw_topics(state: State, slots: np.ndarray, masses: np.ndarray, h: np.ndar
                 cumulative[topic] = total
             topic = _draw_index(state.stream, cumulative, len(h))
             state.topics[token] = slots[topic]
-            state.nodes[slots[topic]].tokens += 1
+            state.totals[slots[topic]].tokens += 1
             tokens[topic, word] += 1
     return tokens
 

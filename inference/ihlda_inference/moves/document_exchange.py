@@ -58,24 +58,24 @@ def _attempt(state: State, start: int, end: int) -> bool:
         if topic == first or topic == second:  # noqa: SIM109
             word_probability = withdraw(state, topic, as_int(state.words[token]))
             count_token(state, topic, -1)
-            log_ratio -= math.log(word_probability * topic_probability(nodes, topic))
+            log_ratio -= math.log(word_probability * topic_probability(state, topic))
     for token in range(start, end):
         if topics[token] == first or topics[token] == second:
             topic = first + second - topics[token]
             log_ratio += math.log(
-                topic_probability(nodes, topic) * seat(state, topic, as_int(state.words[token]))
+                topic_probability(state, topic) * seat(state, topic, as_int(state.words[token]))
             )
             count_token(state, topic, 1)
 
-    surplus = nodes[first].document_stops - nodes[second].document_stops
+    surplus = state.urns[first].stops - state.urns[second].stops
     if not math.log(uniform(state.stream)) < log_ratio:  # so that a NaN is rejected
         undo_journal(state)
         count_token(state, first, -surplus)
         count_token(state, second, surplus)
         return False
     state.head[0].journal_used = -1
-    nodes[first].tokens += surplus
-    nodes[second].tokens -= surplus
+    state.totals[first].tokens += surplus
+    state.totals[second].tokens -= surplus
     for token in range(start, end):
         if topics[token] == first or topics[token] == second:
             topics[token] = first + second - topics[token]

@@ -49,13 +49,13 @@ SUBTREE, TOPIC = range(2)
 
 @inline
 def _is_source(state: State, node: int, kind: int) -> bool:
-    record = state.nodes[node]
-    return record.tokens > 0 if kind == TOPIC else record.subtree_tokens > 0 and node != ROOT
+    total = state.totals[node]
+    return total.tokens > 0 if kind == TOPIC else total.subtree_tokens > 0 and node != ROOT
 
 
 @inline
 def _offers_child(state: State, node: int) -> bool:
-    return state.nodes[node].subtree_tokens > 0 and can_add_child(state, node)
+    return state.totals[node].subtree_tokens > 0 and can_add_child(state, node)
 
 
 @routine
@@ -96,8 +96,8 @@ def _is_destination(state: State, node: int) -> bool:
     """Whether the node, which is not yet forgotten, could be chosen once the empty nodes are."""
     nodes, sibling = state.nodes, state.nodes[node].previous_sibling
     if node == ROOT or sibling == NONE:
-        return node == ROOT or nodes[nodes[node].parent].subtree_tokens > 0
-    while sibling != NONE and nodes[sibling].subtree_tokens == 0:
+        return node == ROOT or state.totals[nodes[node].parent].subtree_tokens > 0
+    while sibling != NONE and state.totals[sibling].subtree_tokens == 0:
         sibling = nodes[sibling].next_sibling
     return sibling != NONE
 
@@ -105,7 +105,7 @@ def _is_destination(state: State, node: int) -> bool:
 @compiled
 def log_reverse_choice(state: State, kind: int, destination: int) -> float:
     """Forgets the empty nodes, and returns the log chance of a choice whose destination is this one."""
-    count_subtrees(state.nodes)
+    count_subtrees(state)
     reversible = _is_destination(state, destination)
     forget_empty_nodes(state)
     n_sources, n_destinations = _count_choices(state, kind)
@@ -219,6 +219,7 @@ def propose_change(
 class Checkpoint(NamedTuple):
     head: np.ndarray
     nodes: np.ndarray
+    totals: np.ndarray
     levels: np.ndarray
     topics: np.ndarray
 
@@ -236,7 +237,11 @@ def begin(state: State) -> Checkpoint:
     head = state.head[0]
     head.journal_used = 0
     return Checkpoint(
-        state.head.copy(), state.nodes[: head.slots_used].copy(), state.levels.copy(), state.topics.copy()
+        state.head.copy(),
+        state.nodes[: head.slots_used].copy(),
+        state.totals[: head.slots_used].copy(),
+        state.levels.copy(),
+        state.topics.copy(),
     )
 
 
@@ -258,6 +263,7 @@ def decide(state: State, checkpoint: Checkpoint, log_ratio: float) -> bool:
     )
     for slot in range(len(checkpoint.nodes)):
         state.nodes[slot] = checkpoint.nodes[slot]
+        state.totals[slot] = checkpoint.totals[slot]
     for level in range(len(checkpoint.levels)):
         state.levels[level] = checkpoint.levels[level]
     if changed:

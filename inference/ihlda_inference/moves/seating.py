@@ -42,14 +42,14 @@ def one_more_table(
     """(S34): the ratio of the densities at t + extra + 1 and at t + extra."""
     cell = state.cells[np.uint64(entry[CELL])]
     node, own, t = state.nodes[cell.node], numbers[np.uint64(cell.customers)], cell.tables + extra
-    opening = node.theta + node.discount * (node.tables + extra)
+    opening = node.theta + node.discount * (state.totals[cell.node].tables + extra)
     gain = opening * (own[np.uint64(t + 1)] / (t * own[np.uint64(t)]))
     if entry[PARENT_CELL] == MISSING:
         return gain * state.base[entry[WORD]]
     above, parent = state.cells[np.uint64(entry[PARENT_CELL])], state.nodes[np.uint64(node.parent)]
     c, column = above.customers + extra, np.uint64(above.tables)
     growth = parent_numbers[np.uint64(c + 1), column] / parent_numbers[np.uint64(c), column]
-    return gain * growth * c / (parent.theta + (parent.customers + extra))
+    return gain * growth * c / (parent.theta + (state.totals[np.uint64(node.parent)].customers + extra))
 
 
 @routine
@@ -78,10 +78,10 @@ def reflect_tables(state: State, entry: np.ndarray, numbers: np.ndarray, parent_
     change = left + right if right - left < LONGEST_SLICE else 0
     node = state.nodes[cell.node]
     cell.tables += change
-    node.tables += change
+    state.totals[cell.node].tables += change
     if entry[PARENT_CELL] != MISSING:
         state.cells[np.uint64(entry[PARENT_CELL])].customers += change
-        state.nodes[np.uint64(node.parent)].customers += change
+        state.totals[np.uint64(node.parent)].customers += change
     return change != 0
 
 

@@ -69,10 +69,11 @@ def _swap(state: State, left: int, right: int) -> float:
 
 
 @routine
-def _span(nodes: Record, parent: int) -> int:
+def _span(state: State, parent: int) -> int:
     """How many children there are up to the last occupied one."""
+    nodes = state.nodes
     child = nodes[parent].last_child
-    while child != NONE and nodes[child].subtree_tokens == 0:
+    while child != NONE and state.totals[child].subtree_tokens == 0:
         child = nodes[child].previous_sibling
     return 0 if child == NONE else nodes[child].position + 1
 
@@ -80,23 +81,23 @@ def _span(nodes: Record, parent: int) -> int:
 @routine
 def _choose(state: State, parent: int) -> tuple[int, int]:
     """One of the span's children and its next sibling, which is NONE for a last child."""
-    position = integer(state.stream, _span(state.nodes, parent))
+    position = integer(state.stream, _span(state, parent))
     left = child_at(state, parent, position)
     return left, child_at(state, parent, position + 1) if has_free_psi(state, left) else NONE
 
 
 @routine
 def _attempt(state: State, parent: int) -> bool:
-    nodes, span = state.nodes, _span(state.nodes, parent)
+    nodes, span = state.nodes, _span(state, parent)
     left, right = _choose(state, parent)
     if right == NONE:
         return False
     held_left, held_right = nodes[left].psi_gumbel, nodes[right].psi_gumbel
-    log_ratio = _swap(state, left, right) + math.log(span / _span(nodes, parent))
+    log_ratio = _swap(state, left, right) + math.log(span / _span(state, parent))
     accepted = math.log(uniform(state.stream)) < log_ratio
     if not accepted:
         _reorder(nodes, right, left, held_left, held_right)
-    while nodes[nodes[parent].last_child].subtree_tokens == 0:
+    while state.totals[nodes[parent].last_child].subtree_tokens == 0:
         forget_last_child(state, parent)
     return accepted
 
@@ -110,7 +111,7 @@ def _swap_everywhere(state: State) -> tuple[int, int]:
     while parent != NONE:
         occupied, child = 0, nodes[parent].first_child
         while child != NONE:
-            occupied, child = occupied + (nodes[child].subtree_tokens > 0), nodes[child].next_sibling
+            occupied, child = occupied + (state.totals[child].subtree_tokens > 0), nodes[child].next_sibling
         for _ in range(occupied):
             attempts, accepted = attempts + 1, accepted + _attempt(state, parent)
         parent = next_node(nodes, parent, ROOT)

@@ -149,8 +149,8 @@ def draw_sizes(state: State, free: np.ndarray, numbers: np.ndarray) -> None:
     """Gives these cells their tables' sizes again, from the conditional given c, t and d."""
     for i in range(len(free)):
         cell = state.cells[np.uint64(free[i, CELL])]
-        node, customers, tables = state.nodes[cell.node], as_int(cell.customers), as_int(cell.tables)
-        node.customers, node.tables = node.customers - customers, node.tables - tables
+        total, customers, tables = state.totals[cell.node], as_int(cell.customers), as_int(cell.tables)
+        total.customers, total.tables = total.customers - customers, total.tables - tables
         cell.customers = cell.tables = 0
         while tables > 0:
             size = draw_table_size(state.stream, numbers, customers, tables)

@@ -58,7 +58,7 @@ def _touch_if_exchangeable(state: State, first: int, second: int) -> bool:
 @allocating
 def _table_words(state: State, node: int) -> np.ndarray:
     """The word of each of the node's tables."""
-    words, filled = np.empty(state.nodes[node].tables, np.int64), 0
+    words, filled = np.empty(state.totals[node].tables, np.int64), 0
     for word in range(len(state.rows)):
         cell = find_cell(state, node, word)
         if cell != MISSING:
@@ -74,7 +74,7 @@ def _log_moving_seatings(state: State, first: int, second: int) -> float:
     for top in (first, second):
         node = top
         while node != NONE:
-            total += log_restaurant_totals(nodes[node], nodes[node].discount, nodes[node].theta)
+            total += log_restaurant_totals(state.totals[node], nodes[node].discount, nodes[node].theta)
             node = next_node(nodes, node, top)
     for row in state.rows:
         for cell in state.cells[row.start : row.start + row.length]:

@@ -103,21 +103,22 @@ def lay_board(state: State) -> Board:
 
 @inline
 def _weigh_child(state: State, board: Board, slot: int) -> None:
-    node, topic = state.nodes[np.uint64(slot)], np.uint64(slot)
-    board.other[topic] = (board.tokens[topic] + node.b_phi) / (node.theta + max(node.customers, 1))
-    board.own[topic] = (board.tokens[topic] - 1 + node.b_phi) / (node.theta + max(node.customers - 1, 1))
+    topic = np.uint64(slot)
+    b_phi, theta, customers = state.urns[topic].b_phi, state.nodes[topic].theta, state.totals[topic].customers
+    board.other[topic] = (board.tokens[topic] + b_phi) / (theta + max(customers, 1))
+    board.own[topic] = (board.tokens[topic] - 1 + b_phi) / (theta + max(customers - 1, 1))
 
 
 @inline
 def _root_factor(state: State, stops: float, passes: float, customers: int) -> float:
-    root = state.nodes[ROOT]
+    root, theta = state.urns[ROOT], state.nodes[ROOT].theta
     passing = passes + max(root.ar_pass, LEAST_PASSING)
-    return (stops + root.ar_stop) * (passes + state.head[0].b) / (passing * (root.theta + max(customers, 1)))
+    return (stops + root.ar_stop) * (passes + state.head[0].b) / (passing * (theta + max(customers, 1)))
 
 
 @inline
 def _weigh_root(state: State, board: Board, length: int) -> None:
-    stops, passes, customers = board.tokens[ROOT], length - board.tokens[ROOT], state.nodes[ROOT].customers
+    stops, passes, customers = board.tokens[ROOT], length - board.tokens[ROOT], state.totals[ROOT].customers
     board.other[ROOT] = _root_factor(state, stops, max(passes - 1, 0.0), customers)
     board.own[ROOT] = _root_factor(state, max(stops - 1, 0.0), passes, customers - 1)
 
@@ -169,14 +170,14 @@ def _draw_topic(state: State, board: Board, word: int, old: int) -> int:
 @inline
 def _count_token(state: State, board: Board, word: int, slot: int, change: int) -> None:
     """Adds a token to the topic, or with a `change` of −1 takes one away."""
-    place, node = (np.uint64(word), np.uint64(slot)), state.nodes[np.uint64(slot)]
+    place, total = (np.uint64(word), np.uint64(slot)), state.totals[np.uint64(slot)]
     cell, numbers = (
         state.cells[board.cells[place]],
         board.root_numbers if slot == ROOT else board.child_numbers,
     )
     cell.customers += change
-    node.customers += change
-    node.tokens += change
+    total.customers += change
+    total.tokens += change
     board.tokens[np.uint64(slot)] += change
     if change > 0:
         board.staying[place] = board.joining[place]

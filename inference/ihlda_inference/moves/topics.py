@@ -16,7 +16,7 @@ from ihlda_inference.stream import Stream, shuffle, uniform
 
 @compiled
 def tokens_of(state: State, first: int, second: int) -> np.ndarray:
-    tokens, filled = np.empty(state.nodes[first].tokens + state.nodes[second].tokens + 1, np.int64), 0
+    tokens, filled = np.empty(state.totals[first].tokens + state.totals[second].tokens + 1, np.int64), 0
     for token in range(len(state.topics)):
         tokens[filled] = token
         filled += (state.topics[token] == first) | (state.topics[token] == second)
@@ -34,11 +34,11 @@ def switch_topics(state: State, tokens: np.ndarray, first: int, second: int) -> 
     for token in tokens[::-1]:
         topic = as_int(state.topics[token])
         log_ratio -= math.log(withdraw(state, topic, as_int(state.words[token])))
-        state.nodes[topic].tokens -= 1
+        state.totals[topic].tokens -= 1
     for token in tokens:
         topic = first + second - state.topics[token]
         log_ratio += math.log(seat(state, topic, as_int(state.words[token])))
-        state.nodes[topic].tokens += 1
+        state.totals[topic].tokens += 1
         state.topics[token] = topic
     return log_ratio
 
@@ -108,7 +108,7 @@ def propose_split_or_merge(state: State, counts: Histograms) -> Proposal:
     source, destination, _ = pair = choose_pair(state, TOPIC)
     if source == destination:
         return refused(counts)
-    tokens, splitting = tokens_of(state, source, destination), bool(state.nodes["tokens"][destination] == 0)
+    tokens, splitting = tokens_of(state, source, destination), bool(state.totals["tokens"][destination] == 0)
     moved, log_chance = allocate(state, tokens, destination, splitting)
     if moved.all() or not moved.any():
         return refused(counts)

@@ -47,8 +47,8 @@ def _summarise_levels(state: State, n_levels: int) -> tuple[np.ndarray, np.ndarr
         unbroken[min(level, n_levels - 1)] += math.exp(
             log_reach + record.log_pass + nodes[record.last_child].log_rest
         )
-        tokens[level - 1] += record.tokens / len(state.words)
-        if record.tokens > 0:
+        tokens[level - 1] += state.totals[node].tokens / len(state.words)
+        if state.totals[node].tokens > 0:
             occupied, deepest = occupied + 1, max(deepest, record.level)
         if record.level == 2:
             branches[record.position] = math.exp(record.log_phi)
@@ -118,7 +118,7 @@ def _sketch(state: State, slots: np.ndarray, signs: np.ndarray) -> tuple[np.ndar
     )
     for i in range(len(slots)):
         row_of_slot[slots[i]], node = i, state.nodes[slots[i]]
-        values[i, 0], values[i, 1] = node.tokens, node.subtree_tokens
+        values[i, 0], values[i, 1] = state.totals[slots[i]].tokens, state.totals[slots[i]].subtree_tokens
         values[i, 2], values[i, 3] = math.exp(node.log_nu), math.exp(node.log_phi)
         values[i, 4] = math.exp(node.log_nu + node.log_r + node.log_length)
     for word in range(len(state.rows)):
@@ -126,7 +126,7 @@ def _sketch(state: State, slots: np.ndarray, signs: np.ndarray) -> tuple[np.ndar
         for cell in state.cells[row.start : row.start + row.length]:
             i = row_of_slot[cell.node]
             if i >= 0:
-                weight = np.float32(math.sqrt(cell.customers / state.nodes[cell.node].customers))
+                weight = np.float32(math.sqrt(cell.customers / state.totals[cell.node].customers))
                 for j in range(SKETCH_LENGTH):
                     sketches[i, j] += weight * signs[word, j]
     return values, sketches
@@ -134,10 +134,10 @@ def _sketch(state: State, slots: np.ndarray, signs: np.ndarray) -> tuple[np.ndar
 
 @compiled
 def _subtree_tokens(state: State, slots: np.ndarray) -> np.ndarray:
-    count_subtrees(state.nodes)
+    count_subtrees(state)
     tokens = np.empty(len(slots), np.int64)
     for i in range(len(slots)):
-        tokens[i] = state.nodes[slots[i]].subtree_tokens
+        tokens[i] = state.totals[slots[i]].subtree_tokens
     return tokens
 
 

@@ -119,4 +119,4 @@ def seat_all_tokens(state: State) -> None:
     for token in range(len(state.words)):
         topic = as_int(state.topics[token])
         seat(state, topic, as_int(state.words[token]))
-        state.nodes[topic].tokens += 1
+        state.totals[topic].tokens += 1

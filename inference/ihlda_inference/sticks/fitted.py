@@ -39,7 +39,9 @@ WIDENING = 0.85  # a proposal that is too wide costs less than one that is too n
 def nu_is_fitted(state: State, node: int) -> bool:
     """That of a touched node, and that of its empty children, which a move may create or forget."""
     record = state.nodes[node]
-    chosen = record.touched > 0 or (record.subtree_tokens == 0 and state.nodes[record.parent].touched > 0)
+    chosen = record.touched > 0 or (
+        state.totals[node].subtree_tokens == 0 and state.nodes[record.parent].touched > 0
+    )
     return chosen and has_free_nu(state, node)
 
 

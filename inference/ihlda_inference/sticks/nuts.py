@@ -65,7 +65,7 @@ def collapsed_counts(
         _in_pages(*_tally(source, which, own_rows, pages * PAGE_ROWS))
         for (source, which), own_rows in zip(chosen, rows, strict=True)
     )
-    customers, n_tables = (state.nodes[name][slots].astype(float) for name in ("customers", "tables"))
+    customers, n_tables = (state.totals[name][slots].astype(float) for name in ("customers", "tables"))
     return Counts(stops, passes, subtrees, table_sizes, customers, n_tables)
 
 

@@ -61,10 +61,10 @@ def token_conditional(state: State, token: int) -> tuple[Draw, dict[Path, float]
     arriving[ROOT] = arriving.get(ROOT, 0.0) + hosts[-1]
     topics, unrepresented, per_message = {}, {}, {NONE: 0.0}
     for slot, path in paths_of_slots(state).items():
-        node = state.nodes[slot]
-        mass = (arriving.get(slot, 0.0) + per_message[node.parent] * node.message) / (
-            node.stop + node.descend * node.incoming
+        urn, parent = state.urns[slot], state.nodes[slot].parent
+        mass = (arriving.get(slot, 0.0) + per_message[parent] * urn.message) / (
+            urn.stop + urn.descend * urn.incoming
         )
-        per_message[slot] = mass * node.descend
-        topics[path], unrepresented[path] = float(mass * node.stop), float(per_message[slot] * node.b_rest)
+        per_message[slot] = mass * urn.descend
+        topics[path], unrepresented[path] = float(mass * urn.stop), float(per_message[slot] * urn.b_rest)
     return draw_from_state(state), topics, unrepresented

@@ -15,7 +15,7 @@ from ihlda_inference.cells import MISSING, prefetch_row, refresh_weights
 from ihlda_inference.jit.compiling import compiled, inline, routine
 from ihlda_inference.nodes import can_add_child, refresh_tree
 from ihlda_inference.restaurants import sit_down, stand_up
-from ihlda_inference.state import NONE, ROOT, Record, State, as_int
+from ihlda_inference.state import NONE, ROOT, State, as_int
 from ihlda_inference.steps import SweepInfo
 from ihlda_inference.stream import uniform
 from ihlda_inference.urns import add_child_urn, close_document, count_token, open_document, prepare_urns
@@ -29,7 +29,7 @@ TIE_BREAK = 0.6
 def unassign_token(state: State, token: int) -> None:
     """The token must have left its restaurant already."""
     topic = as_int(state.topics[np.uint64(token)])
-    state.nodes[np.uint64(topic)].tokens -= 1
+    state.totals[np.uint64(topic)].tokens -= 1
     count_token(state, topic, -1)
 
 
@@ -37,7 +37,7 @@ def unassign_token(state: State, token: int) -> None:
 def assign_token(state: State, token: int, topic: int) -> None:
     """The token must be seated already."""
     state.topics[np.uint64(token)] = topic
-    state.nodes[np.uint64(topic)].tokens += 1
+    state.totals[np.uint64(topic)].tokens += 1
     count_token(state, topic, 1)
 
 
@@ -55,7 +55,7 @@ def weigh_hosts(state: State, word: int, cumulative: np.ndarray) -> float:
         route.through = above * route.onward
         total += above * weight
         cumulative[np.uint64(i + 1)] = total
-    total += state.nodes[ROOT].message * state.base[np.uint64(word)]
+    total += state.urns[ROOT].message * state.base[np.uint64(word)]
     cumulative[np.uint64(row.length + 1)] = total
     return total
 
@@ -96,34 +96,35 @@ def draw_topic_below(state: State, node: int) -> int:
     """A topic at or below the host, with the weight (S8). Each turn of the loop draws from (S12)."""
     nodes = state.nodes
     while True:
-        record = nodes[np.uint64(node)]
-        if record.descend == 0:
+        urn = state.urns[np.uint64(node)]
+        if urn.descend == 0:
             return node
-        mass = uniform(state.stream) * (record.stop + record.descend * record.incoming) - record.stop
+        mass = uniform(state.stream) * (urn.stop + urn.descend * urn.incoming) - urn.stop
         if mass < 0:
             return node
-        mass /= record.descend
-        child = record.first_child
-        while child != NONE and mass >= nodes[child].message:
-            mass -= nodes[child].message
+        mass /= urn.descend
+        child = nodes[node].first_child
+        while child != NONE and mass >= state.urns[child].message:
+            mass -= state.urns[child].message
             child = nodes[child].next_sibling
         if child != NONE:
             node = child
         elif can_add_child(state, node):
             return draw_unrepresented(state, node)
         else:  # rounding carried the draw past the last child, and it is made again
-            _add_up_messages(nodes, node)
+            _add_up_messages(state, node)
 
 
 @routine
-def _add_up_messages(nodes: Record, node: int) -> None:
+def _add_up_messages(state: State, node: int) -> None:
     """For a tiny b, the rounding error that `incoming` has gathered can outweigh all that it stands for."""
+    nodes = state.nodes
     total, child = 0.0, nodes[node].first_child
     while child != NONE:
-        total, child = total + nodes[child].message, nodes[child].next_sibling
-    if not math.isfinite(total * nodes[node].descend):
+        total, child = total + state.urns[child].message, nodes[child].next_sibling
+    if not math.isfinite(total * state.urns[node].descend):
         raise FloatingPointError("a topic's probability is not finite: a or b is too near 0")
-    nodes[node].incoming = total
+    state.urns[node].incoming = total
 
 
 @inline

@@ -8,7 +8,7 @@ where such offsets keep their relative precision, so it can get narrower than fl
 from ihlda_inference.jit.compiling import compiled, inline, routine
 from ihlda_inference.nodes import can_add_child, refresh_tree
 from ihlda_inference.restaurants import seat, unseat, word_probability
-from ihlda_inference.state import NONE, ROOT, Record, State, as_int
+from ihlda_inference.state import NONE, ROOT, State, as_int
 from ihlda_inference.stream import uniform
 from ihlda_inference.tokens.gibbs import assign_token, unassign_token
 from ihlda_inference.urns import (
@@ -21,25 +21,25 @@ from ihlda_inference.urns import (
 
 
 @inline
-def _unit(nodes: Record, node: int) -> float:
+def _unit(state: State, node: int) -> float:
     """The length of interval that one unit of `share` gives a child of this node."""
-    return reach_probability(nodes, node) * nodes[node].descend
+    return reach_probability(state, node) * state.urns[node].descend
 
 
 @routine
 def lengths_around(state: State, topic: int) -> tuple[float, float, float]:
     """The lengths left of the topic, of the topic, and right of it. Each is a sum, never a difference."""
     nodes, b = state.nodes, state.head[0].b
-    node = nodes[topic]
-    left, own, right = 0.0, node.stop, node.descend * (node.document_subtree - node.document_stops + b)
+    urn = state.urns[topic]
+    left, own, right = 0.0, urn.stop, urn.descend * (urn.subtree - urn.stops + b)
     while topic != ROOT:
-        parent, share = nodes[nodes[topic].parent], nodes[topic].share
-        before, after, sibling = 0.0, parent.b_rest, parent.first_child
+        parent, share = state.urns[nodes[topic].parent], state.urns[topic].share
+        before, after, sibling = 0.0, parent.b_rest, nodes[nodes[topic].parent].first_child
         while sibling != NONE:
             if nodes[sibling].position < nodes[topic].position:
-                before += nodes[sibling].share
+                before += state.urns[sibling].share
             elif sibling != topic:
-                after += nodes[sibling].share
+                after += state.urns[sibling].share
             sibling = nodes[sibling].next_sibling
         left = parent.stop + parent.descend * (before + share * left)
         own *= parent.descend * share
@@ -52,26 +52,26 @@ def lengths_around(state: State, topic: int) -> tuple[float, float, float]:
 def topic_to_the_right(state: State, topic: int, offset: float) -> int:
     """The topic at `offset` past the right edge of `topic`; NONE if rounding carries it off the end."""
     nodes = state.nodes
-    parent, child, unit = topic, nodes[topic].first_child, _unit(nodes, topic)
+    parent, child, unit = topic, nodes[topic].first_child, _unit(state, topic)
     while True:
-        if child == NONE and offset < unit * nodes[parent].b_rest and can_add_child(state, parent):
+        if child == NONE and offset < unit * state.urns[parent].b_rest and can_add_child(state, parent):
             child = add_child_urn(state, parent)
         if child == NONE:  # past the parent's last child: go on after the parent
             if parent == ROOT:
                 return NONE
-            offset = max(offset - unit * nodes[parent].b_rest, 0.0)
+            offset = max(offset - unit * state.urns[parent].b_rest, 0.0)
             parent, child = nodes[parent].parent, nodes[parent].next_sibling
-            unit = _unit(nodes, parent)
+            unit = _unit(state, parent)
             continue
-        length = unit * nodes[child].share
+        length = unit * state.urns[child].share
         if offset >= length:
             offset -= length
             child = nodes[child].next_sibling
-        elif offset < length * nodes[child].stop:
+        elif offset < length * state.urns[child].stop:
             return child
         else:
-            offset -= length * nodes[child].stop
-            parent, child, unit = child, nodes[child].first_child, length * nodes[child].descend
+            offset -= length * state.urns[child].stop
+            parent, child, unit = child, nodes[child].first_child, length * state.urns[child].descend
 
 
 @routine
@@ -79,22 +79,22 @@ def topic_to_the_left(state: State, topic: int, offset: float) -> int:
     """The topic at `offset` before the left edge of `topic`, which is not the root."""
     nodes = state.nodes
     parent, child = nodes[topic].parent, nodes[topic].previous_sibling
-    unit = _unit(nodes, parent)
+    unit = _unit(state, parent)
     while True:
         if child == NONE:  # before the first child lies the parent's own interval
-            offset -= reach_probability(nodes, parent) * nodes[parent].stop
+            offset -= reach_probability(state, parent) * state.urns[parent].stop
             if offset < 0 or parent == ROOT:
                 return parent
             parent, child = nodes[parent].parent, nodes[parent].previous_sibling
-            unit = _unit(nodes, parent)
-        elif offset >= unit * nodes[child].share:
-            offset -= unit * nodes[child].share
+            unit = _unit(state, parent)
+        elif offset >= unit * state.urns[child].share:
+            offset -= unit * state.urns[child].share
             child = nodes[child].previous_sibling
         else:  # enter the subtree at its right end, where the unbroken rest lies
-            parent, unit = child, unit * nodes[child].share * nodes[child].descend
-            while offset < unit * nodes[parent].b_rest and can_add_child(state, parent):
+            parent, unit = child, unit * state.urns[child].share * state.urns[child].descend
+            while offset < unit * state.urns[parent].b_rest and can_add_child(state, parent):
                 add_child_urn(state, parent)
-            offset = max(offset - unit * nodes[parent].b_rest, 0.0)
+            offset = max(offset - unit * state.urns[parent].b_rest, 0.0)
             child = nodes[parent].last_child
 
 
