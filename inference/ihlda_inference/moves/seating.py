@@ -52,6 +52,12 @@ def one_more_table(
     return gain * growth * c / (parent.theta + (state.totals[np.uint64(node.parent)].customers + extra))
 
 
+@inline
+def mirror_image(left: int, right: int) -> int:
+    """Of 0, in the slice from `left` to `right`."""
+    return left + right if right - left < LONGEST_SLICE else 0
+
+
 @routine
 def reflect_tables(state: State, entry: np.ndarray, numbers: np.ndarray, parent_numbers: np.ndarray) -> bool:
     """Reflects one cell's t, and with it the c of its parent's cell. Returns whether t changed."""
@@ -75,7 +81,7 @@ def reflect_tables(state: State, entry: np.ndarray, numbers: np.ndarray, parent_
         if not height < 1:
             break
         left -= 1
-    change = left + right if right - left < LONGEST_SLICE else 0
+    change = mirror_image(left, right)
     node = state.nodes[cell.node]
     cell.tables += change
     state.totals[cell.node].tables += change

@@ -1,84 +1,324 @@
-"""Faults planted in the sampler, as edits to a private copy of its source or as steps around the real ones.
+"""Planted faults: wrong steps, and wrong functions that stand in for a part of a step."""
 
-`python tests/inference/checks/faults.py` compiles each and prints which checks catch it.
-"""
-
-import ast
-import builtins
 import math
-import sys
 from collections import Counter
 from dataclasses import dataclass, field, replace
 from functools import cache
-from importlib import import_module
-from importlib.util import find_spec
-from pathlib import Path
-from types import ModuleType, SimpleNamespace
+from unittest.mock import patch
 
+import jax
+import numpy as np
 import numpyro.distributions as dist
+from jax.flatten_util import ravel_pytree
+from numpyro.infer.hmc import hmc
 
-from ihlda_inference.checks.suite import CHECKS, PLAIN, THOROUGH
+from ihlda_inference import density, nodes, priors, restaurants, urns
+from ihlda_inference.cells import MISSING, close_lone_table, find_cell, find_or_open_cell, open_table
+from ihlda_inference.checks import Subject, run_checks
 from ihlda_inference.convert import draw_from_state, paths_of_slots, state_from_draw
-from ihlda_inference.jit import compiling
-from ihlda_inference.moves import MOVES
-from ihlda_inference.moves.pairs import TreeMove
-from ihlda_inference.nodes import refresh_tree
-from ihlda_inference.sticks.slice import slice_sticks
-from ihlda_inference.tokens.gibbs import gibbs_step
+from ihlda_inference.jit.executables import compiled_once
+from ihlda_inference.moves import seating, stirling
+from ihlda_inference.moves.table_hopping import _root_factor, _weigh_child
+from ihlda_inference.restaurants import sit_down
+from ihlda_inference.state import NONE, ROOT
+from ihlda_inference.sticks import nuts, program
+from ihlda_inference.sticks import slice as stick_slice
+from ihlda_inference.stream import uniform
+from ihlda_inference.tokens import gibbs
+from ihlda_inference.tokens.slice import lengths_around
 from ihlda_models import Documents, ModelSpec
+from inference.planting import planted
 
-PACKAGE = "ihlda_inference"
 SPEC = ModelSpec(3, 6, priors={"theta": dist.Gamma(2.0, 1.0)})
+DEEP = ModelSpec(3, 3, priors={"theta": dist.Gamma(2.0, 4.0), "alpha": dist.Gamma(8.0, 2.0)})
+SMALL = ModelSpec(2, 3, fixed={"b": 2, "discount": 0.3, "theta": 1})  # NUTS is compiled for each fault
 NU_FIXED = replace(SPEC, fixed={"nu": [0.4, 0.2]})
 NU_BY_LEVEL = replace(SPEC, priors=SPEC.priors | {"nu": [dist.Beta(4.0, 6.0), dist.Beta(7.0, 3.0)]})
-NUTS = {"stick_sampler": "nuts"}
-SEATING = {"moves": ("seating",)}
-HOPPING = {"moves": ("table_hopping",)}
 TWO_LEVELS = replace(SPEC, depth=2, width=3)
-NEVER_COPIED = {f"{PACKAGE}.readout.convert", f"{PACKAGE}.checks"}
+NUTS, SEATING, HOPPING = {"stick_sampler": "nuts"}, {"moves": ("seating",)}, {"moves": ("table_hopping",)}
 
 
 @dataclass(frozen=True)
 class Fault:
-    edits: list = field(default_factory=list)
-    """(module, old text, new text)"""
-    sampler: dict = field(default_factory=dict)
-    spec: ModelSpec = SPEC
+    name: str
+    caught_by: str = "ratios"
+    spec: ModelSpec = DEEP
     """A model in which the fault matters."""
+    wrong: dict = field(default_factory=dict)
+    sampler: dict = field(default_factory=dict)
+    compiled: bool = False
 
-    def run(self, spec, effort, only, compiled=False):
-        """The rows of the checks. Unless `compiled`, the edited code and its callers run as plain Python."""
-        suite = _Copy(self.edits, compiled).load(f"{PACKAGE}.checks.suite")
-        subject = suite.Subject(spec, **{"stick_sampler": "slice", "moves": False} | self.sampler)
-        return suite.run_checks(subject, effort, only).rows
+    def rows(self, effort, check):
+        subject = Subject(self.spec, **{"stick_sampler": "slice", "moves": False} | self.sampler)
+        with planted(self.wrong, self.compiled):
+            return run_checks(subject, effort, [check]).rows
 
 
-def posterior_means(state):
-    slice_sticks(state)
-    nodes, head = state.nodes, state.head[0]
-    for slot, path in paths_of_slots(state).items():
-        node, parent, sticks = nodes[slot], nodes[nodes[slot].parent], {}
-        sticks["nu_gumbel"] = (1 + node.tokens) / (1 + head.alpha + node.subtree_tokens)
-        if path:
-            tokens, sibling = 0, slot
-            while sibling:
-                tokens, sibling = tokens + nodes[sibling].subtree_tokens, nodes[sibling].next_sibling
-            shape = head.gamma * math.exp(parent.log_length)
-            sticks["psi_gumbel"] = min((1 + node.subtree_tokens) / (1 + shape + tokens), 1 - 1e-12)
-        for name, mean in sticks.items():
-            node[name] = -math.log(-math.log1p(-mean))
-    refresh_tree(state)
+FAULTS = []
+
+
+def instead_of(right, *details, **sampler):
+    """Lists the decorated function as a fault. It is given the right one as its first argument."""
+
+    def add(function):
+        wrong = {right: lambda *arguments: function(right, *arguments)}
+        FAULTS.append(Fault(function.__name__, *details or ["ratios", DEEP], wrong, sampler))
+
+    return add
+
+
+# The token steps
+
+
+@instead_of(gibbs.redraw_token)
+def token_not_removed_before_it_is_redrawn(_, state, token, cumulative):
+    word, old = int(state.words[token]), int(state.topics[token])
+    host, probability = gibbs.draw_host(state, word, MISSING, cumulative)
+    topic = gibbs.draw_topic_below(state, ROOT if host == MISSING else int(state.cells[host].node))
+    restaurants.unseat(state, old, word)
+    gibbs.unassign_token(state, token)
+    restaurants.seat(state, topic, word)
+    gibbs.assign_token(state, token, topic)
+    return probability
+
+
+@instead_of(gibbs.draw_host)
+def every_proposed_host_accepted(_, state, word, old_host, cumulative):
+    total, (start, length, _) = gibbs.weigh_hosts(state, word, cumulative), state.rows[word].tolist()
+    hosts, weights = [*range(start, start + length), MISSING], np.diff(cumulative[: length + 2])
+    own, weights[hosts.index(old_host)] = weights[hosts.index(old_host)], 0
+    if uniform(state.stream) * max(own, gibbs.TIE_BREAK * total) >= total - own:
+        return old_host, total
+    return hosts[np.searchsorted(np.cumsum(weights), uniform(state.stream) * weights.sum())], total
+
+
+def without_r(right, state, *arguments):
+    record = state.nodes[arguments[-1]]
+    log_r, record.log_r = record.log_r, 0.0
+    result = right(state, *arguments)
+    record.log_r = log_r
+    return result
+
+
+@instead_of(urns._prepare_urn)
+def r_dropped_from_the_urns(*arguments):
+    return without_r(*arguments)
+
+
+@instead_of(lengths_around, token_sampler="slice")
+def slice_step_leaves_the_children_out_of_the_right_side(right, state, topic):
+    left, own, rest = right(state, topic)
+    return left, own, rest - (urns.reach_probability(state, topic) - own)
+
+
+def sit_down_alone(state, node, word, old_host, host):
+    if host == MISSING or state.cells[host].node != node:
+        restaurants.give_up_seat(state, old_host, word)
+        open_table(state, find_or_open_cell(state, node, word), word, 1)
+    else:
+        sit_down(state, node, word, old_host, host)
+
+
+def stand_up_alone(state, node, word):
+    cell = find_cell(state, node, word)
+    if restaurants._shares_table(state, cell):
+        restaurants.count_customers(state, cell, -1)
+        return cell
+    close_lone_table(state, cell, word)
+    return MISSING
+
+
+ALONE = {sit_down: sit_down_alone, restaurants.stand_up: stand_up_alone}
 
 
 def one_table_per_word(state):
-    gibbs_step(state)
+    gibbs.gibbs_step(state)
     draw, documents = draw_from_state(state), Documents(state.words, state.offsets, len(state.base))
     customers = Counter(zip(draw.topics, state.words.tolist(), strict=True))
     customers.update((path[:-1], word) for path, word in draw.tables if path)
     draw.tables = {key: [size] for key, size in customers.items()}
     merged = state_from_draw(SPEC, documents, draw)
-    for name in ("head", "nodes", "rows", "cells", "sizes", "topics"):
+    for name in ("head", "nodes", "totals", "rows", "cells", "sizes", "topics"):
         getattr(state, name)[: len(getattr(merged, name))] = getattr(merged, name)
+
+
+FAULTS += [
+    Fault("new_table_not_passed_to_the_parent", "geweke", SPEC, ALONE),
+    Fault("one_table_per_word", "enumeration", sampler={"token_sampler": one_table_per_word}),
+    Fault("one_table_per_word", "sbc", SPEC, sampler={"token_sampler": one_table_per_word}),
+    Fault("frozen_kernel", "movement", SPEC, sampler={"token_sampler": None, "stick_sampler": None}),
+]
+
+# The density and the slice stick step
+
+
+@instead_of(density.log_vertical)
+def r_dropped_from_the_density(*arguments):
+    return without_r(*arguments)
+
+
+@instead_of(density.log_psi_prior)
+def scale_ignored_in_the_prior(right, state, node):
+    parent = state.nodes[state.nodes[node].parent]
+    log_length, parent.log_length = parent.log_length, 0.0
+    result = right(state, node)
+    parent.log_length = log_length
+    return result
+
+
+@instead_of(stick_slice.nu_conditional)
+def descendants_left_out_of_a_sticks_update(right, state, counts, top, value):
+    right(state, counts, top, value)
+    return density.log_nu_prior(state, top) + density.log_vertical(state, counts, top)
+
+
+@instead_of(stick_slice.conditional)
+def missing_jacobian(right, state, counts, kind, where, point):
+    return right(state, counts, kind, where, point) - point * (kind < priors.DISCOUNT)
+
+
+@instead_of(stick_slice.slice_sticks)
+def empty_nodes_forgotten_after_the_stick_step(_, state):
+    stick_slice.slice_represented(state)
+    nodes.forget_empty_nodes(state)
+
+
+def posterior_means(state):
+    stick_slice.slice_sticks(state)
+    head, totals = state.head[0], state.totals
+    for slot, path in paths_of_slots(state).items():
+        node, total = state.nodes[slot], totals[slot]
+        sticks = {"nu_gumbel": (1 + total.tokens) / (1 + head.alpha + total.subtree_tokens)}
+        if path:
+            tokens, sibling = 0, slot
+            while sibling != NONE:
+                tokens, sibling = tokens + totals[sibling].subtree_tokens, state.nodes[sibling].next_sibling
+            shape = head.gamma * math.exp(state.nodes[node.parent].log_length)
+            sticks["psi_gumbel"] = min((1 + total.subtree_tokens) / (1 + shape + tokens), 1 - 1e-12)
+        for name, mean in sticks.items():
+            node[name] = -math.log(-math.log1p(-mean))
+    nodes.refresh_tree(state)
+
+
+FAULTS += [Fault("posterior_means_for_draws", "geweke", SPEC, sampler={"stick_sampler": posterior_means})]
+
+# Stop probabilities by level
+
+
+@instead_of(density.log_vertical, "ratios", NU_FIXED)
+def vertical_term_of_a_fixed_nu_dropped(right, state, counts, node):
+    return right(state, counts, node) * nodes.has_free_nu(state, node)
+
+
+@instead_of(priors.fixed_nu_gumbel, "geweke", NU_FIXED)
+def every_level_takes_the_roots_fixed_nu(right, state, level):
+    return right(state, 1)
+
+
+@instead_of(density.log_nu_prior, "ratios", NU_BY_LEVEL)
+def density_takes_the_roots_prior_of_nu(_, state, node):
+    value, shapes = state.nodes[node].nu_gumbel, priors.nu_shapes(state, 1)
+    return priors.log_beta_stick(value, *shapes) if nodes.has_free_nu(state, node) else 0.0
+
+
+@instead_of(priors.draw_nu_gumbel, "ratios", NU_BY_LEVEL)
+def new_nodes_drawn_from_the_roots_prior_of_nu(right, state, level):
+    return right(state, 1)
+
+
+# NUTS
+
+
+def in_nuts(right):
+    """As `instead_of`. The wrong program is compiled afresh, and is kept neither in memory nor on disk."""
+
+    def add(function):
+        instead_of(right, "ratios", SMALL, **NUTS)(function)
+        FAULTS[-1].wrong[nuts._shared_program] = cache(nuts._shared_program.__wrapped__)
+        FAULTS[-1].wrong[compiled_once] = lambda function, arguments, identity: jax.jit(function)
+
+    return add
+
+
+@in_nuts(program.from_position)
+def nuts_misses_a_jacobian(right, *arguments):
+    return right(*arguments)[0], 0.0
+
+
+@in_nuts(program.Program)
+def nuts_keeps_the_gradient_from_before_the_sweep(right, *arguments):
+    class Stale(right):
+        def transition(self, problem, step_size, seed):
+            old, self.old = getattr(self, "old", problem.counts), problem.counts
+            return super().transition(problem, step_size, (seed, old))
+
+        def _transition(self, problem, step_size, seed_and_old):
+            seed, old = seed_and_old
+            unravel = ravel_pytree(self.position(problem.values, problem.centred, problem.counts))[1]
+            gradient = jax.grad(lambda point: self.potential(unravel(point), problem.centred, old)[0])
+
+            def stale_hmc(potential, algo):
+                init, sample = hmc(potential, algo=algo)
+                return init, lambda state: sample(state._replace(z_grad=gradient(state.z)))
+
+            with patch.object(program, "hmc", stale_hmc):
+                return super()._transition(problem, step_size, seed)
+
+    return Stale(*arguments)
+
+
+@instead_of(nuts._tally, "ratios", SMALL, **NUTS)
+def nuts_counts_over_16_start_again_from_0(right, *arguments):
+    where, first, times = right(*arguments)
+    return where, 0 * first, times
+
+
+@instead_of(nodes.forget_empty_nodes, "ratios", SMALL, **NUTS)
+def nuts_forgets_no_empty_nodes(_, state):
+    pass
+
+
+# The seating move and table hopping
+
+
+@instead_of(seating.one_more_table, **SEATING)
+def new_table_is_no_customer_of_the_parent(right, state, entry, numbers, parent_numbers, extra):
+    return right(state, entry, numbers, np.ones_like(parent_numbers), extra)
+
+
+@instead_of(seating.summed_conditional, **SEATING)
+def summed_sizes_left_out_of_the_density_of_d(_, state, held, free, scratch, *coordinate):
+    return stick_slice.level_conditional(state, held, *coordinate)
+
+
+@instead_of(stick_slice.level_conditional, stick_sampler=None, **SEATING)
+def seating_misses_the_jacobian_of_log_theta(right, state, tables, kind, level, point):
+    return right(state, tables, kind, level, point) - point * (kind == priors.THETA)
+
+
+@instead_of(stirling.size_weight, **SEATING)
+def sizes_drawn_as_if_d_were_0(right, numbers, customers, tables, size):
+    return right(numbers, customers, tables, size) / numbers[size, 1]
+
+
+def end_of_the_slice(left, right):
+    return right
+
+
+FAULTS += [
+    Fault("tables_go_too_far", "geweke", SPEC, {seating.mirror_image: end_of_the_slice}, SEATING, True)
+]
+
+
+@instead_of(_weigh_child, "ratios", TWO_LEVELS, **HOPPING)
+def hopping_token_counts_itself(right, state, board, slot):
+    right(state, board, slot)
+    board.own[slot] = board.other[slot]
+
+
+@instead_of(_root_factor, "ratios", TWO_LEVELS, **HOPPING)
+def hopping_weighs_the_root_as_one_more_child(_, state, stops, passes, customers):
+    return (stops + state.urns[ROOT].ar_stop) / (state.nodes[ROOT].theta + max(customers, 1))
 
 
 def without_proposal_ratio(move):
@@ -87,215 +327,3 @@ def without_proposal_ratio(move):
         return proposal._replace(log_proposal=0.0) if proposal.log_proposal > -math.inf else proposal
 
     return replace(move, propose=propose)
-
-
-FAULTS = {
-    "token not removed before it is redrawn": Fault(
-        [
-            (
-                "tokens.gibbs",
-                "stand_up(state, as_int(state.topics[np.uint64(token)]), word)\n"
-                "    unassign_token(state, token)",
-                "-1",
-            ),
-            (
-                "tokens.gibbs",
-                "sit_down(state, topic, word, old_host, host)",
-                "unseat(state, as_int(state.topics[token]), word); unassign_token(state, token); "
-                "seat(state, topic, word)",
-            ),
-            ("tokens.gibbs", "sit_down, stand_up", "seat, stand_up, unseat"),
-        ]
-    ),
-    "every proposed host accepted": Fault(
-        [("tokens.gibbs", "threshold * (total - proposed) >= total - own", "False")]
-    ),
-    "R dropped from the vertical concentration": Fault(
-        [("state.urns", " + record.log_r", ""), ("density", " + record.log_r", "")]
-    ),
-    "scale s ignored in the prior": Fault(
-        [
-            (
-                "density",
-                "log_psi_shape(state.head[0], state.nodes[record.parent])",
-                "math.log(state.head[0].gamma)",
-            )
-        ]
-    ),
-    "descendants' terms left out of a stick's update": Fault(
-        [
-            (
-                "sticks.slice",
-                "top)\n    return total\n",
-                "top)\n    return log_nu_prior(state, top) + log_vertical(state, counts, top)\n",
-            ),
-            ("sticks.slice", "else log_psi_prior(state, node)", "else 0.0"),
-        ]
-    ),
-    "posterior means in place of stick draws": Fault(sampler={"stick_sampler": posterior_means}),
-    "one table per word": Fault(sampler={"token_sampler": one_table_per_word}),
-    "new table not passed to the parent": Fault(
-        [
-            (
-                "state.restaurants",
-                "    if host != old_host:",
-                "    if host != MISSING and state.cells[host].node != node:\n        host = MISSING\n"
-                "    if host != old_host:",
-            ),
-            ("state.restaurants", "as_int(1))\n", "as_int(1))\n        return\n"),
-            (
-                "state.restaurants",
-                "close_lone_table(state, cell, word)\n",
-                "close_lone_table(state, cell, word)\n        break\n",
-            ),
-        ]
-    ),
-    "missing Jacobian": Fault([("sticks.slice", "prior + point + ", "prior + ")]),
-    "frozen kernel": Fault(sampler={"token_sampler": None, "stick_sampler": None}),
-    "empty nodes forgotten after the stick step": Fault(
-        [
-            (
-                "sticks.slice",
-                "forget_empty_nodes(state)\n    slice_represented(state)",
-                "slice_represented(state)\n    forget_empty_nodes(state)",
-            )
-        ]
-    ),
-    "NUTS: missing Jacobian": Fault([("sticks.nuts.program", " - sum(log_jacobians)", "")], NUTS),
-    "NUTS: gradient kept from before the sweep": Fault(
-        [
-            ("sticks.nuts.program", "step_size: Any, seed: Any)", "step_size: Any, seed: Any, old: Any)"),
-            (
-                "sticks.nuts.program",
-                "state = sample(state)",
-                "stale = jax.grad(lambda point: self.potential(unravel(point), problem.centred, old)[0])\n"
-                "        state = sample(state._replace(z_grad=stale(start)))",
-            ),
-            (
-                "sticks.nuts.program",
-                "arguments = problem, step_size, seed",
-                "arguments = problem, step_size, seed, getattr(self, 'old', problem.counts)\n"
-                "        self.old = problem.counts",
-            ),
-        ],
-        NUTS,
-    ),
-    "NUTS: counts over 16 start again from 0": Fault(
-        [("sticks.nuts.tallies", "owner, row * ROW_LENGTH", "owner, 0")], NUTS
-    ),
-    "NUTS: empty nodes not forgotten": Fault(
-        [("sticks.nuts.step", "forget_empty_nodes(state)", "pass")], NUTS
-    ),
-    "slice token step: a node's children left out of its right side": Fault(
-        [("tokens.slice", "(after + share * right)", "after")], {"token_sampler": "slice"}
-    ),
-    "fixed nu: its node's vertical term dropped": Fault(
-        [("density", "if not is_inner(state, node):", "if not has_free_nu(state, node):")], spec=NU_FIXED
-    ),
-    "fixed nu: every level takes the root's": Fault(
-        [("state.nodes", "fixed_nu_gumbel(state, record.level)", "fixed_nu_gumbel(state, 1)")], spec=NU_FIXED
-    ),
-    "prior of nu: the density takes the root's": Fault(
-        [("density", "nu_shapes(state, record.level)", "nu_shapes(state, 1)")], spec=NU_BY_LEVEL
-    ),
-    "prior of nu: new nodes are drawn from the root's": Fault(
-        [("state.nodes", "draw_nu_gumbel(state, record.level)", "draw_nu_gumbel(state, 1)")], spec=NU_BY_LEVEL
-    ),
-    "seating: a new table is no customer of the parent": Fault(
-        [("seating.reflections", "gain * growth * c /", "gain * c /")], SEATING
-    ),
-    "seating: the summed sizes left out of d's density": Fault(
-        [("seating.reflections", "    return total + math.log(product)", "    return total")], SEATING
-    ),
-    "seating: missing Jacobian of log θ": Fault(
-        [("sticks.slice", "prior + log_jacobian + ", "prior + ")], SEATING | {"stick_sampler": None}
-    ),
-    "seating: sizes drawn as if d were 0": Fault(
-        [("seating.stirling", "numbers[np.uint64(size), 1] * ", "")], SEATING
-    ),
-    "seating: t goes to its slice's end, not to its mirror image": Fault(
-        [("seating.reflections", "change = left + right if", "change = right if")], SEATING
-    ),
-    "table hopping: a token counts itself": Fault(
-        [("moves.table_hopping", "board.tokens[topic] - 1 + ", "board.tokens[topic] + ")], HOPPING, TWO_LEVELS
-    ),
-    "table hopping: the root weighed as one more child": Fault(
-        [("moves.table_hopping", "(passes + state.head[0].b) /", "passing /")], HOPPING, TWO_LEVELS
-    ),
-    "a move's proposal ratio dropped": Fault(
-        sampler={
-            "moves": [without_proposal_ratio(move) for move in MOVES.values() if isinstance(move, TreeMove)]
-        }
-    ),
-}
-
-
-@cache
-def _source(name):
-    return Path(find_spec(name).origin).read_text(encoding="utf-8")
-
-
-@cache
-def _imports(name):
-    found = []
-    for node in ast.parse(_source(name)).body:
-        if isinstance(node, ast.ImportFrom) and node.module.startswith(PACKAGE):
-            inside = [f"{node.module}.{alias.name}" for alias in node.names]
-            found += [node.module, *(module for module in inside if module in sys.modules)]
-    return found
-
-
-class _Copy:
-    """Fresh modules for the edited files and all that import them. The real ones are untouched."""
-
-    def __init__(self, edits, compiled):
-        self.compiled, self.modules, self.sources = compiled, {}, {}
-        for module, old, new in edits:
-            name = f"{PACKAGE}.{module}"
-            source = self.sources.get(name, _source(name))
-            assert source.count(old) == 1, f"{module}.py has changed: plant the fault at {old!r} again"
-            self.sources[name] = source.replace(old, new)
-        self.is_copied = cache(self.is_copied)
-
-    def is_copied(self, name):
-        return name in self.sources or (name not in NEVER_COPIED and any(map(self.is_copied, _imports(name))))
-
-    def load(self, name):
-        if not self.is_copied(name):
-            return import_module(name)
-        if name not in self.modules:
-            # Numba names machine code after its module, and could take the cached real code for this.
-            module = self.modules[name] = sys.modules[f"faulty_{name}"] = ModuleType(f"faulty_{name}")
-            module.__builtins__ = vars(builtins) | {"__import__": self.imported}
-            exec(compile(self.sources.get(name, _source(name)), f"<faulty {name}>", "exec"), vars(module))
-        return self.modules[name]
-
-    def imported(self, name, globals=None, locals=None, fromlist=(), level=0):
-        if not name.startswith(PACKAGE):
-            return __import__(name, globals, locals, fromlist, level)
-        if name == compiling.__name__ and not self.compiled:
-            return SimpleNamespace(**dict.fromkeys(fromlist, lambda function: function))
-        return SimpleNamespace(
-            **{
-                item: self.load(f"{name}.{item}")
-                if f"{name}.{item}" in sys.modules
-                else getattr(self.load(name), item)
-                for item in fromlist
-            }
-        )
-
-
-def failing_checks(fault, effort, checks):
-    return {row.check for row in fault.run(fault.spec, effort, checks, compiled=True) if row.result == "FAIL"}
-
-
-if __name__ == "__main__":
-    checks = CHECKS[1:]  # no sampler enters the prior checks
-    print("| fault |", " | ".join(checks), "|\n|---|" + "---|" * len(checks))
-    for name in sys.argv[1:] or FAULTS:
-        cells = dict.fromkeys(failing_checks(FAULTS[name], PLAIN, checks), "caught")
-        if set(cells) <= {"ratios"}:  # which a user's own kernel does not get
-            cells |= dict.fromkeys(
-                failing_checks(FAULTS[name], THOROUGH, ["enumeration", "geweke"]), "thorough"
-            )
-        print(f"| {name} |", " | ".join(cells.get(check, "") for check in checks), "|", flush=True)

@@ -8,9 +8,11 @@ import pytest
 
 from ihlda_inference.checks import compare_with_posterior, failures
 from ihlda_inference.moves import MOVES, moves_due
+from ihlda_inference.moves.document_exchange import _log_pi
 from ihlda_inference.moves.pairs import TreeMove
+from ihlda_inference.moves.sibling_swap import _swap
 from ihlda_models import Documents, ModelSpec
-from inference.checks.faults import _Copy
+from inference.planting import planted
 
 FIXED = {"a": 6, "b": 6}
 # Levels differ in d and θ, so that a topic which changes level changes its seating's probability.
@@ -62,16 +64,24 @@ def test_a_tree_move_that_ignores_the_words_is_caught(name):
     assert compare(replace(MOVES[name], propose=propose), TRUNCATED)[0]
 
 
+def swap_without_its_ratio(state, left, right):
+    return 0 * _swap(state, left, right)
+
+
+def ignoring_the_base_tree(node):
+    return 0.0
+
+
 @pytest.mark.parametrize(
-    "module, step, old, new",
+    "name, wrong",
     [
-        ("sibling_swap", "swap_siblings", "_swap(state, left, right) +", "0 * _swap(state, left, right) +"),
-        ("document_exchange", "exchange_in_documents", "_log_pi(nodes[first]) - _log_pi(nodes[second])", "0"),
+        ("sibling_swap", {_swap: swap_without_its_ratio}),
+        ("document_exchange", {_log_pi: ignoring_the_base_tree}),
     ],
 )
-def test_a_dropped_ratio_of_a_compiled_move_is_caught(module, step, old, new):
-    faulty = _Copy([(f"moves.{module}", old, new)], compiled=True).load(f"ihlda_inference.moves.{module}")
-    assert compare(getattr(faulty, step), UNBOUNDED)[0]
+def test_a_dropped_ratio_of_a_compiled_move_is_caught(name, wrong):
+    with planted(wrong, compiled=True):
+        assert compare(MOVES[name], UNBOUNDED)[0]
 
 
 def test_moves_take_turns_on_a_large_corpus_only():

@@ -13,13 +13,21 @@ from ihlda_inference.kernel import IhLDAKernel
 from ihlda_inference.moves import SEATING, TABLE_HOPPING, moves_due
 from ihlda_inference.moves.sibling_swap import swap_siblings
 from ihlda_inference.moves.stirling import MOST_TABLES
-from ihlda_inference.moves.table_hopping import table_hopping
+from ihlda_inference.moves.table_hopping import (
+    _count_token,
+    _draw_topic,
+    lay_board,
+    stay_weight,
+    table_hopping,
+)
 from ihlda_inference.snapshot import restore, slots_in_tree_order, take_snapshot
 from ihlda_inference.start.placing import start_state
 from ihlda_inference.storage import apply_step
+from ihlda_inference.stream import uniform
+from ihlda_inference.tokens.gibbs import TIE_BREAK
 from ihlda_models import Documents, ModelSpec, reference
 from ihlda_models.errors import InputError
-from inference.checks.faults import _Copy
+from inference.planting import planted
 
 SPEC = ModelSpec(2, 3, fixed={"alpha": 2, "gamma": 2, "a": 3, "b": 2, "discount": [0.2, 0.6], "theta": 1})
 LENGTHS, REPLICATES = (14, 9), 1500
@@ -57,18 +65,39 @@ def test_invariance_with_many_customers():
     assert worst_drift(table_hopping) < LARGEST_DRIFT
 
 
+def every_proposal_accepted(state, board, word, old):
+    weights, own = board.other * board.joining[word], stay_weight(board, word, old)
+    weights[old] = 0
+    if not uniform(state.stream) * max(own, TIE_BREAK * (own + weights.sum())) < weights.sum():
+        return old
+    return np.searchsorted(np.cumsum(weights), uniform(state.stream) * weights.sum())
+
+
+def weights_not_kept_up(state, board, word, slot, change):
+    joining = board.joining[word, slot]
+    _count_token(state, board, word, slot, change)
+    if change < 0:
+        board.joining[word, slot] = joining
+
+
+def children_seated_with_the_roots_d(state):
+    discount, state.levels[2].discount = state.levels[2].discount, state.levels[1].discount
+    board = lay_board(state)
+    state.levels[2].discount = discount
+    return board
+
+
 @pytest.mark.parametrize(
-    "edit",
+    "right, wrong",
     [
-        ("moves.table_hopping", " and threshold * (own + others - proposed) < others", ""),
-        ("moves.table_hopping", "board.joining[place] = board.staying[place]", "pass"),
-        ("moves.table_hopping", "(state.levels[2].discount,", "(state.levels[1].discount,"),
+        (_draw_topic, every_proposal_accepted),
+        (_count_token, weights_not_kept_up),
+        (lay_board, children_seated_with_the_roots_d),
     ],
-    ids=["every proposal accepted", "weights not kept up", "the children seated with the root's d"],
 )
-def test_a_planted_fault_drifts(edit):
-    step = _Copy([edit], compiled=True).load("ihlda_inference.moves.table_hopping").table_hopping
-    assert worst_drift(step) > LARGEST_DRIFT
+def test_a_planted_fault_drifts(right, wrong):
+    with planted({right: wrong}, compiled=True):
+        assert worst_drift(table_hopping) > LARGEST_DRIFT
 
 
 def test_a_word_past_the_limits_keeps_its_topics_and_tables():

@@ -7,12 +7,14 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from ihlda_inference.cells import leave_shared_table
 from ihlda_inference.convert import draw_from_state, state_from_draw
+from ihlda_inference.restaurants import _draw_table, _leave_company
 from ihlda_inference.tokens.gibbs import gibbs_step
 from ihlda_inference.tokens.slice import slice_sweep
 from ihlda_models import Documents, Draw, ModelSpec
 from ihlda_models.enumeration import enumerate_given_sticks
-from inference.checks.faults import _Copy
+from inference.planting import planted
 
 SPEC = ModelSpec(2, 1)
 DOCUMENTS = Documents(np.zeros(7, int), np.array([0, 7]), 1)
@@ -56,17 +58,20 @@ def test_table_sizes_follow_the_posterior(step, posterior):
     assert p_value(step, posterior) > 0.001
 
 
+def last_table_always_left(state, host, word):
+    leave_shared_table(state, host, word, state.cells[host].shared - 1)
+
+
+def discount_ignored(state, cell, n_tables, customers, discount):
+    return _draw_table(state, cell, n_tables, customers, 0.0)
+
+
 @pytest.mark.parametrize(
-    "old, new",
-    [
-        ("_draw_table(state, cell, as_int(cell.shared), in_company, 0.0)", "as_int(cell.shared) - 1"),
-        ("cell, tables, customers, discount)", "cell, tables, customers, 0.0)"),
-    ],
-    ids=["the last table is always left", "the discount is ignored in joining"],
+    "right, wrong", [(_leave_company, last_table_always_left), (_draw_table, discount_ignored)]
 )
-def test_a_wrong_choice_of_table_is_caught(old, new, posterior):
-    faulty = _Copy([("state.restaurants", old, new)], compiled=True).load("ihlda_inference.tokens.gibbs")
-    assert p_value(faulty.gibbs_step, posterior) < 0.001
+def test_a_wrong_choice_of_table_is_caught(right, wrong, posterior):
+    with planted({right: wrong}, compiled=True):
+        assert p_value(gibbs_step, posterior) < 0.001
 
 
 def test_two_hosts_of_equal_weight_do_not_freeze_the_seating():
@@ -78,5 +83,5 @@ def test_two_hosts_of_equal_weight_do_not_freeze_the_seating():
     for state in states:
         for _ in range(SWEEPS):
             gibbs_step(state)
-        tables[int(state.nodes["tables"].sum())] += 1
+        tables[int(state.totals["tables"].sum())] += 1
     assert stats.chisquare([tables[2], tables[3], tables[4]], [50, 100, 50]).pvalue > 0.001

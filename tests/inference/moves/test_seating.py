@@ -13,17 +13,14 @@ from ihlda_inference.checks.subject import joint_draws, run
 from ihlda_inference.kernel import IhLDAKernel
 from ihlda_inference.moves import SEATING, moves_due
 from ihlda_inference.moves.seating import seating_move
-from ihlda_inference.moves.stirling import MOST_CUSTOMERS, MOST_TABLES, stirling_numbers
+from ihlda_inference.moves.stirling import MOST_CUSTOMERS, MOST_TABLES, _is_free, stirling_numbers
 from ihlda_models import Documents, ModelSpec
-from inference.checks.faults import _Copy
+from inference.planting import planted
 
 THETA = {"theta": dist.Gamma(4.0, 1.0)}
 LENGTHS, REPLICATES = (30, 20), 600
 LARGEST_DRIFT = 3.8  # standard errors: 0.1% for the seven quantities
-NEAR_LIMITS = [
-    ("seating.stirling", "= 256, 65_536", "= 6, 14"),
-    ("seating.reflections", "LONGEST_SLICE = 48", "LONGEST_SLICE = 3"),
-]
+NEAR_LIMITS = {"MOST_TABLES": 6, "MOST_CUSTOMERS": 14, "LONGEST_SLICE": 3}
 DOCUMENTS = Documents(np.arange(60) % 4, np.array([0, 25, 60]), 4)
 
 
@@ -77,9 +74,9 @@ def test_invariance_with_many_customers(spec):
     assert worst_drift(seating_move, spec) < LARGEST_DRIFT
 
 
-def drift_near_the_limits(*edits):
-    step = _Copy([*NEAR_LIMITS, *edits], compiled=True).load("ihlda_inference.moves.seating").seating_move
-    return worst_drift(step, ModelSpec(2, 2, priors=THETA))
+def drift_near_the_limits(wrong=None):
+    with planted(wrong, compiled=True, **NEAR_LIMITS):
+        return worst_drift(seating_move, ModelSpec(2, 2, priors=THETA))
 
 
 def test_invariance_where_words_and_slices_pass_the_limits():
@@ -87,8 +84,14 @@ def test_invariance_where_words_and_slices_pass_the_limits():
 
 
 def test_an_update_that_crosses_a_limit_is_caught():
-    crossing = ("seating.free_cells", "tables > MOST_TABLES", "tables > MOST_TABLES - 3")
-    assert drift_near_the_limits(crossing) > LARGEST_DRIFT
+    def free_below_a_lower_limit(state, word):
+        row = state.rows[word]
+        for cell in state.cells[row.start : row.start + row.length]:
+            if cell.tables > 3:
+                return False
+        return _is_free(state, word)
+
+    assert drift_near_the_limits({_is_free: free_below_a_lower_limit}) > LARGEST_DRIFT
 
 
 def discounts(**sampler):
