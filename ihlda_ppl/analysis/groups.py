@@ -13,50 +13,9 @@ from ihlda_ppl.analysis.bins import Bins, binned
 from ihlda_ppl.analysis.columns import columns_of, require_column
 from ihlda_ppl.analysis.labelled import Prevalence, labels_of
 from ihlda_ppl.analysis.shares import merged_topics
-from ihlda_ppl.analysis.transforming import NewShares, with_known_words
 from ihlda_ppl.corpus import Corpus
 from ihlda_ppl.corpus.values import type_of
-from ihlda_ppl.results.merging import chosen_tree
-from ihlda_ppl.results.result import Result
 from ihlda_ppl.results.tables import Tree
-
-
-def prevalence(
-    fit: Result,
-    column: str | Sequence[str] = "label",
-    level: int | None = None,
-    min_tokens: int | None = None,
-    bins: Bins | Mapping[str, Bins] | None = None,
-    *,
-    pooled: bool = True,
-    documents: Any = None,
-) -> pd.DataFrame:
-    """The mean of `doc_topic` over the documents with each value of a column: values × topics.
-
-    Rows sum to 1. Documents with no value form a last row, and one with a list of values counts under each.
-    `attrs["shares"]` says whether each column is the topic's `"own"` share or its `"subtree"`'s, and so does
-    the table when it is printed. For intervals, see `effects`.
-
-    Args:
-        column: A metadata column, or the label (as `"label"`, or by its column's name). A list of columns
-            gives a row for each combination.
-        level, min_tokens: Merge topics first, as in `cut`. `level=2` compares whole top branches.
-        bins: Groups numbers or dates: into this many intervals of equal width, between these edges, or by
-            `"decade"`, `"year"`, `"quarter"`, `"month"`, `"week"` or `"day"`. If several of the columns hold
-            numbers or dates, give a dictionary by column.
-        pooled: False uses the best chain's final state.
-        documents: New documents with their own metadata, as `transform` takes them, in place of the fitted.
-
-    >>> import ihlda_ppl as ih
-    >>> rows = [{"text": ["army navy", "tax bank"][year % 2], "year": year} for year in range(1900, 1930)]
-    >>> fit = ih.fit(rows, width=2, warmup=5, draws=5, stick_sampler="slice", progress=False)
-    >>> fit.prevalence("year", level=2, bins=[1900, 1914, 1929]).index.tolist()
-    ['1900–1913', '1914–1929']
-    """
-    if documents is None:
-        return group_means(fit.corpus, chosen_tree(fit, pooled), column, level, min_tokens, bins)
-    new = with_known_words(fit, documents)
-    return group_means(new, NewShares(fit, new, pooled=pooled), column, level, min_tokens, bins)
 
 
 def group_means(
@@ -67,7 +26,7 @@ def group_means(
     min_tokens: int | None = None,
     bins: Bins | Mapping[str, Bins] | None = None,
 ) -> pd.DataFrame:
-    """`prevalence` in any tree of these documents."""
+    """`Fit.prevalence` in any tree of these documents."""
     available = columns_of(corpus)
     names = list(column) if isinstance(column, list | tuple) else [column]
     columns = pd.DataFrame({values.name: values for values in (require_column(available, n) for n in names)})

@@ -36,14 +36,7 @@ class Text(str):
 
 
 def methods(fit: Result) -> str:
-    """A methods paragraph, the citation, and the command that repeats the run or the reason that none can.
-
-    The paragraph covers the corpus and its preprocessing, the model and its priors, the sampler, the
-    diagnostics as they came out, and the versions that are installed.
-
-    >>> fit.methods()[:28]
-    'The corpus had 80 documents.'
-    """
+    """See `Fit.methods`."""
     arguments = describe(fit)
     libraries = and_joined(
         [f"Python {platform.python_version()}", *(f"{n} {version(n)}" for n in _LIBRARIES)]

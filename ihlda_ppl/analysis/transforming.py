@@ -1,4 +1,4 @@
-"""`transform`: the shares of new documents, in the tree that the fitted ones have."""
+"""The shares of new documents, in the tree that the fitted ones have."""
 
 import math
 from collections.abc import Callable
@@ -17,7 +17,7 @@ from ihlda_ppl.analysis.shares import merged_topics
 from ihlda_ppl.corpus import Corpus
 from ihlda_ppl.results.new_documents import NewDocuments
 from ihlda_ppl.results.pooled import interval_of, tails_of
-from ihlda_ppl.results.result import Result
+from ihlda_ppl.results.result import ChainChoice, Result
 from ihlda_ppl.sampling.executors import executor_or_threads
 from ihlda_ppl.scoring.unseen import some_documents
 
@@ -33,15 +33,33 @@ class NewShares:
     """A fit's tree with other documents in it. It has what a `Pooled` has for the fitted ones."""
 
     def __init__(
-        self, fit: Result, new: Corpus, sweeps: int = SWEEPS, seed: int = 0, pooled: bool = True
+        self, fit: Result, new: Corpus, sweeps: int = SWEEPS, seed: int = 0, chain: ChainChoice | None = None
     ) -> None:
         self.corpus, self._kept, self._sweeps, self._seed = new, fit.kept_draws, sweeps, seed
-        self._pooled = fit.pooled() if pooled else None
-        tree = self._pooled or fit.tables("best")
-        self.topics, self._tree = tree.topics, tree
+        self._pooled = fit.pooled() if chain is None else None
+        self._tree = self._pooled or fit.tables(chain)
+        self.topics = self._tree.topics
         draws = np.arange(len(self._kept.trees)).reshape(len(fit.chains), -1)
         step = max(draws.shape[1] // math.ceil(FEWEST_DRAWS / len(draws)), 1)
-        self._draws = draws[:, ::-step] if pooled else draws[[fit.best_chain], -1:]
+        self._draws = draws[:, ::-step] if chain is None else draws[[fit._chain_number(chain)], -1:]
+
+    def table(self, level: int | None, interval: float | None) -> pd.DataFrame:
+        """See `Fit.transform`."""
+        tails, new = None if interval is None else tails_of(interval, "interval"), self.corpus
+        members, kinds = merged_topics(self.topics, level, None)
+        weights, index = members.to_numpy(), pd.Index(new.ids, name="document")
+        means, *ends = (
+            [self.doc_topic.to_numpy() @ weights] if tails is None else self._with_interval(weights, tails)
+        )
+        table = Prevalence(means, index, members.columns)
+        table.attrs.update(
+            labels_of(self.topics, kinds),
+            known=dict(zip(new.ids, np.diff(new.offsets).tolist(), strict=True)),
+            unknown=dict(zip(new.ids, new.unknown, strict=True)),
+        )
+        if ends:
+            table.attrs["interval"] = _Ends(pd.DataFrame(end, index, members.columns) for end in ends)
+        return table
 
     @property
     def topic_word(self) -> pd.DataFrame:
@@ -81,7 +99,7 @@ class NewShares:
         shares = np.hstack([np.array(self._in_each_draw(block, self._means), np.float32) for block in blocks])
         return self._pooled.found[self._draws], shares.reshape(*self._draws.shape, *shares.shape[1:])
 
-    def with_interval(self, members: np.ndarray, tails: list[float]) -> np.ndarray:
+    def _with_interval(self, members: np.ndarray, tails: list[float]) -> np.ndarray:
         """[mean, low or high, document, merged topic]"""
         size = math.ceil(SAMPLES / self._draws.size)
 
@@ -118,51 +136,3 @@ class _Ends(tuple[pd.DataFrame, pd.DataFrame]):
         return self is other
 
     __hash__ = None  # type: ignore[assignment]
-
-
-def transform(
-    fit: Result,
-    documents: Any,
-    *,
-    level: int | None = None,
-    interval: float | None = None,
-    sweeps: int = SWEEPS,
-    seed: int = 0,
-    pooled: bool = True,
-    **read_options: Any,
-) -> pd.DataFrame:
-    """p(topic | document) for unseen documents, read with the run's own preprocessing.
-
-    `attrs["known"]` and `attrs["unknown"]` count each one's tokens inside and outside the vocabulary, and
-    `attrs["names"]` has the topics' names. A document with no known word gets the base tree's proportions.
-
-    Args:
-        documents: Anything that `read_corpus` takes.
-        level: Merge the topics below this level, as in `cut`. `level=2` gives whole top branches.
-        interval: A probability, such as 0.9. `attrs["interval"]` then has tables of the lower and upper ends.
-        sweeps: Gibbs sweeps over each document in each draw, of which the second half are averaged.
-        seed: Decides every draw.
-        pooled: False uses the best chain's final state alone, with the ids of `tables("best")`.
-        read_options: For `Corpus.align`, such as `text_column`.
-
-    >>> shares = fit.transform([["goal", "team", "zebra"]], level=2, interval=0.9)
-    >>> low, high = shares.attrs["interval"]
-    >>> shares.attrs["unknown"], low.columns.tolist()
-    ({'0': 1}, ['root', 'T1', 'T2'])
-    """
-    tails = None if interval is None else tails_of(interval, "interval")
-    tree = NewShares(fit, new := fit.corpus.align(documents, **read_options), sweeps, seed, pooled)
-    members, kinds = merged_topics(tree.topics, level, None)
-    weights, index = members.to_numpy(), pd.Index(new.ids, name="document")
-    means, *ends = (
-        [tree.doc_topic.to_numpy() @ weights] if tails is None else tree.with_interval(weights, tails)
-    )
-    table = Prevalence(means, index, members.columns)
-    table.attrs.update(
-        labels_of(tree.topics, kinds),
-        known=dict(zip(new.ids, np.diff(new.offsets).tolist(), strict=True)),
-        unknown=dict(zip(new.ids, new.unknown, strict=True)),
-    )
-    if ends:
-        table.attrs["interval"] = _Ends(pd.DataFrame(end, index, members.columns) for end in ends)
-    return table

@@ -30,12 +30,10 @@ def evaluate(
 ) -> None:
     """Score a run: held-out perplexity, scores of the tree, coherence, and agreement with labels."""
     from ihlda_ppl import load
-    from ihlda_ppl.scoring import evaluation
+    from ihlda_ppl.scoring.evaluation import format_scores
 
     given = given_options(reading, vocabulary)
-    scores = evaluation.evaluate(
-        load(run), heldout, min_tokens=min_tokens, chain=chain_choice(chain), **given
-    )
-    typer.echo(json.dumps(scores, indent=2) if as_json else evaluation.format_scores(scores))
+    scores = load(run).evaluate(heldout, min_tokens=min_tokens, chain=chain_choice(chain), **given)
+    typer.echo(json.dumps(scores, indent=2) if as_json else format_scores(scores))
     if scores["heldout_tokens"] is None:
         note("For perplexity, fit with --holdout 0.2, or name a file of held-out tokens.")

@@ -32,10 +32,8 @@ def export(
     """Write a run as CSV tables, JSON, Graphviz DOT, figures, and a trace for ArviZ."""
     from ihlda_ppl import load
     from ihlda_ppl.views.export import DEFAULT_FORMATS
-    from ihlda_ppl.views.export import export as write_files
 
-    paths = write_files(
-        load(run),
+    paths = load(run).export(
         out or run / "export",
         [name.strip().lower() for entry in formats or DEFAULT_FORMATS for name in entry.split(",")],
         words=words,

@@ -37,10 +37,8 @@ def report(
 ) -> None:
     """Write one offline HTML file: the topics, how far to trust them, and how groups and times differ."""
     from ihlda_ppl import load
-    from ihlda_ppl.views.report import write_report
 
-    path = write_report(
-        load(run),
+    path = load(run).report(
         out or run / "report.html",
         title=title or run.resolve().name,
         min_tokens=min_tokens,

@@ -26,18 +26,18 @@ def show(
     """Print a run's tree, or one topic's words and documents."""
     from ihlda_ppl import load
     from ihlda_ppl.results.names import find_topic
-    from ihlda_ppl.views.outline import outline, tree_to_show
+    from ihlda_ppl.views.outline import outline
     from ihlda_ppl.views.records import topic_records
-    from ihlda_ppl.views.terminal import format_topic, format_tree
+    from ihlda_ppl.views.terminal import format_topic
 
     choice, fit, width = chain_choice(chain), load(run), terminal_width()
     if topic is None and not as_json:
-        typer.echo(format_tree(fit, min_tokens, level, words, by, width, choice))
+        typer.echo(fit.format_tree(min_tokens, level, words, by, width, choice))
         for sentence in fit.truncation_notes():
             note(sentence)
         return
 
-    records = topic_records(tree := tree_to_show(fit, choice), fit.corpus, words, documents)
+    records = topic_records(tree := fit.tables(choice), fit.corpus, words, documents)
     if topic is None:
         shown = {node.id: node.folded for node in outline(tree, min_tokens, level, words, by).root.walk()}
         records = [record | {"folded": shown[record["id"]]} for record in records if record["id"] in shown]

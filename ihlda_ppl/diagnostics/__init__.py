@@ -2,7 +2,3 @@
 
 `plots` draws traces and ranks, and `predictive` compares the corpus with replicates from the model.
 """
-
-from ihlda_ppl.diagnostics.diagnosis import Diagnosis, diagnose
-
-__all__ = ["Diagnosis", "diagnose"]

@@ -67,38 +67,15 @@ _LATEST: WeakKeyDictionary[Result, tuple[object, Diagnosis]] = WeakKeyDictionary
 
 def diagnose(
     fit: Result,
-    *,
-    max_r_hat: float = LIMITS.r_hat,
-    min_ess: float = LIMITS.ess,
-    topic_max_r_hat: float = TOPIC_LIMITS.r_hat,
-    topic_min_ess: float = TOPIC_LIMITS.ess,
+    limits: Limits = LIMITS,
+    topic_limits: Limits = TOPIC_LIMITS,
     min_similarity: float = MIN_SIMILARITY,
     min_share: float = MIN_SHARE,
 ) -> Diagnosis:
-    """Convergence diagnostics that do not depend on the order of siblings.
-
-    Args:
-        max_r_hat, min_ess: What every label-free quantity must meet. ESS is the lesser of bulk and tail.
-        topic_max_r_hat, topic_min_ess: The same for matched topics. They are wider, as there may be hundreds
-            of these quantities, and the worst of so many misses 1.01 by chance.
-        min_similarity: The least Bhattacharyya coefficient of their words at which a topic of a draw is taken
-            for one of its chain's kept draws.
-        min_share: Subtrees with a smaller share of the tokens are not tracked through the draws.
-
-    >>> fit.diagnose().stability[["support", "parent_support"]].loc["root"].tolist()
-    [1.0, 1.0]
-
-    References:
-        Vehtari, Gelman, Simpson, Carpenter and Bürkner (2021), "Rank-normalization, folding, and
-        localization: an improved R-hat for assessing convergence of MCMC", Bayesian Analysis 16(2).
-    """
-    limits = Limits(_within("max_r_hat", max_r_hat, 1), _within("min_ess", min_ess, 0))
-    topic_limits = Limits(
-        _within("topic_max_r_hat", topic_max_r_hat, 1), _within("topic_min_ess", topic_min_ess, 0)
-    )
+    """See `Fit.diagnose`."""
     options = (
-        limits,
-        topic_limits,
+        _checked(limits, ""),
+        _checked(topic_limits, "topic_"),
         _within("min_similarity", min_similarity, 0, 1),
         _within("min_share", min_share, 0, 1),
     )
@@ -132,6 +109,10 @@ def _diagnosis(evidence: Evidence) -> Diagnosis:
         answers={} if has_converged else trees.answers(evidence),
         until=fit.until,
     )
+
+
+def _checked(limits: Limits, prefix: str) -> Limits:
+    return Limits(_within(f"{prefix}max_r_hat", limits.r_hat, 1), _within(f"{prefix}min_ess", limits.ess, 0))
 
 
 def _within(name: str, value: Any, lower: float, upper: float = math.inf) -> float:

@@ -22,29 +22,8 @@ GROUPS = (
 )
 
 
-def to_arviz(fit: Result, groups: str | Sequence[str] = (), *, seed: int = 0) -> xr.DataTree:
-    """The trace as ArviZ's functions expect it, with `observed_data` and the groups that you name.
-
-    ArviZ cannot rank or smooth a constant. So the counts `level_tokens`, `occupied_topics` and
-    `depth_reached` move to `sample_stats`, and whatever else never varies is left out. docs/workflow.md
-    describes each group, and what power-scaling can tell of this model.
-
-    Args:
-        groups: Any of "prior", "log_prior", "prior_predictive" and "posterior_predictive". The first three
-            cannot go with `model=`. "log_likelihood" is there if the fit was asked for it.
-        seed: Decides the draws of the new groups.
-
-    Example:
-        >>> data = fit.to_arviz(groups=["log_prior"])
-        >>> sorted(data.children)
-        ['log_prior', 'observed_data', 'posterior', 'sample_stats']
-        >>> data["log_prior"]["theta"].dims
-        ('chain', 'draw', 'level')
-
-    References:
-        Kallioinen, Paananen, Bürkner and Vehtari (2024), "Detecting and diagnosing prior and likelihood
-        sensitivity with power-scaling", Statistics and Computing 34.
-    """
+def to_arviz(fit: Result, groups: str | Sequence[str], seed: int) -> xr.DataTree:
+    """See `Fit.to_arviz`."""
     from ihlda_ppl.diagnostics import prior_groups  # these two load JAX
     from ihlda_ppl.diagnostics.predictive_groups import PredictiveGroups
 

@@ -4,27 +4,12 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from ihlda_ppl.results.result import Result
 from ihlda_ppl.results.tables import Tables, Tree
 from ihlda_ppl.sampling.limits import require_between
 
 
-def cut(fit: Tree, level: int | None = None, min_tokens: int | None = None, pooled: bool = True) -> Tables:
-    """Merges the topics below `level`, and the subtrees under `min_tokens`, into their nearest kept ancestor.
-
-    `tokens`, `share`, `pi` and the columns of `doc_topic` are added up, and word distributions are averaged
-    by tokens, so every total stays. `nu` and `phi` remain the sticks of the whole tree. A new column,
-    `merged`, counts the topics that each took in.
-
-    Args:
-        level: The deepest level to keep. The root is level 1.
-        min_tokens: The fewest tokens of a subtree that is kept.
-        pooled: False cuts the best chain's final state.
-
-    >>> fit.cut(level=1).topics["share"].round(9).tolist()
-    [1.0]
-    """
-    fit = chosen_tree(fit, pooled)
+def cut(fit: Tree, level: int | None = None, min_tokens: int | None = None) -> Tables:
+    """As `Fit.cut`, for any tree."""
     return merged(fit, nearest_kept(fit.topics, level, min_tokens))
 
 
@@ -47,10 +32,6 @@ def merged(fit: Tree, owners: np.ndarray) -> Tables:
         pd.DataFrame(mixing @ fit.topic_word.to_numpy(), topics.index, fit.topic_word.columns),
         pd.DataFrame(fit.doc_topic.to_numpy() @ members.T, fit.doc_topic.index, fit.doc_topic.columns[kept]),
     )
-
-
-def chosen_tree(fit: Tree, pooled: bool) -> Tree:
-    return fit.tables("best") if isinstance(fit, Result) and not pooled else fit
 
 
 def cut_if_asked(fit: Tree, level: int | None, min_tokens: int | None) -> Tree:

@@ -41,11 +41,12 @@ def documents_of(corpus: Corpus) -> Documents:
     return Documents(corpus.words, corpus.offsets, len(corpus.vocabulary))
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(eq=False, repr=False)
 class Result:
     """A run's chains, and the tables and trace that are read off them.
 
-    `topics`, `topic_word` and `doc_topic` describe the consensus of all chains.
+    `topics`, `topic_word` and `doc_topic` describe the consensus of all chains. What is read off is kept, so
+    change a field by `dataclasses.replace`. Only `name_topics` works in place.
     """
 
     corpus: Corpus
@@ -70,6 +71,8 @@ class Result:
     """The goal and the minutes of a run of open length."""
     joining: tuple[Chain | None, ...] = ()
     """Chains that were added, and count once they have caught up. One that has not started is None."""
+    known_best_chain: int | None = field(default=None, init=False)
+    """`best_chain`, once it has been asked for. Finding it takes a sweep of each chain, so it is saved."""
     _tables: dict[int, Tables] = field(default_factory=dict, init=False)
 
     # The tree
@@ -143,10 +146,13 @@ class Result:
             topics=with_names(tables.topics, {id: name.text for id, name in found.items()})
         )
 
-    @cached_property
+    @property
     def best_chain(self) -> int:
         """The chain whose final state best predicts each token from all the others."""
-        return int(np.argmax([chain.log_predictive for chain in self.chains])) if self.chains[1:] else 0
+        if self.known_best_chain is None:
+            scores = [chain.log_predictive for chain in self.chains] if self.chains[1:] else [0]
+            self.known_best_chain = int(np.argmax(scores))
+        return self.known_best_chain
 
     def _chain_number(self, chain: ChainChoice) -> int:
         if chain == "best":
@@ -223,8 +229,8 @@ class Result:
         groups = {edit.topics[-1].topic for edit in edits}
         kept = tuple(name for name in names if not is_group(name) or name.topic in groups)
         copy = replace(self, attached_names=kept, edits=edits)
-        for slow in vars(self).keys() & {"kept_draws", "_agreed", "best_chain"}:
-            vars(copy)[slow] = vars(self)[slow]
+        copy.kept_draws, copy._agreed = self.kept_draws, self._agreed  # the chains are the same
+        copy.known_best_chain = self.known_best_chain
         return copy
 
     @cached_property
@@ -269,8 +275,7 @@ class Result:
                 texts[keys[0]] = new[topic]
         waiting = [name for name in self._lost if name.profile is not None and name.text not in new.values()]
         held = attached(texts, self._agreed.profiles)
-        # The rest of a result is frozen.
-        vars(self).update(attached_names=(*held, *waiting), _named={name.topic: name for name in held})
+        self.attached_names, self._named = (*held, *waiting), {name.topic: name for name in held}
         return self
 
     def with_curation_of(self, other: Result) -> Self:

@@ -116,13 +116,12 @@ def _read(folder: Path, manifest: dict[str, Any], kind: type[AnyResult]) -> AnyR
     if len(chains) != settings.chains or best not in (None, *range(len(chains))):
         raise ValueError("a chain is missing")
     fit = kind(corpus, chains=chains, joining=tuple(saved[settings.chains :]), **fields)
-    if best is not None:
-        vars(fit)["best_chain"] = best
+    fit.known_best_chain = best
 
     if entry := manifest.get("topic_names"):
         names = list(names_of(entry))
     else:  # version 2 has names by the ids of the best chain's final state
         names = [*attached(manifest["names"], fit.final_profiles(best))] if manifest.get("names") else []
         names += map(Name, manifest.get("lost_names", ()))
-    vars(fit)["attached_names"] = tuple(names)
+    fit.attached_names = tuple(names)
     return fit

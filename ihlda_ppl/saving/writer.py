@@ -154,9 +154,7 @@ class RunWriter:
             "written_by": f"ihlda-ppl {__version__}",
             "arguments": describe(fit),
             **corpora,
-            "best_chain": vars(fit).get(
-                "best_chain"
-            ),  # if it is known: finding it takes a sweep of each chain
+            "best_chain": fit.known_best_chain,
             "topic_names": with_profiles(fit.attached_names),
             "edits": with_profiles([topic for edit in fit.edits for topic in edit.topics], steps=steps),
             "until": describe_until(fit.until),

@@ -28,25 +28,8 @@ class _Completion(NamedTuple):
     mcse: float  # of their sum
 
 
-def score(
-    fit: Result, unseen: Any = None, *, sweeps: int = SWEEPS, seed: int = 0, **read_options: Any
-) -> pd.Series:
-    """Each unseen document's log predictive, by completion. Higher is better.
-
-    A document's tokens are halved at random, and each token is predicted from the other half, by the mean
-    over the kept draws of all chains. `attrs["tokens"]` counts those that were scored, which leaves out the
-    words that the fit does not know.
-
-    Args:
-        unseen: Anything that `read_corpus` takes. Default: the documents of `holdout_documents`.
-        sweeps: Gibbs sweeps over each half in each draw, of which the second half are averaged.
-        seed: Decides the halves and the sweeps.
-        read_options: For `Corpus.align`, such as `text_column`.
-
-    >>> scores = fit.score({"new": ["goal", "team", "league", "zebra"]})
-    >>> bool(scores["new"] < 0), scores.attrs["tokens"]
-    (True, {'new': 3})
-    """
+def score(fit: Result, unseen: Any, sweeps: int, seed: int, read_options: Mapping[str, Any]) -> pd.Series:
+    """See `Fit.score`."""
     new = _aligned("the fit", fit, _given_or_set_aside([fit], unseen, read_options), read_options)
     return completion_scores(fit, new, sweeps, seed)
 

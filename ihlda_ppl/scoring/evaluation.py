@@ -47,29 +47,9 @@ SCORES = {
 
 
 def evaluate(
-    fit: Result,
-    heldout: Any = None,
-    *,
-    min_tokens: int = metrics.MIN_TOKENS,
-    chain: ChainChoice | None = None,
-    **read_options: Any,
+    fit: Result, heldout: Any, min_tokens: int, chain: ChainChoice | None, read_options: Mapping[str, Any]
 ) -> dict[str, Any]:
-    """Scores the tree, and the prediction of all kept draws.
-
-    The keys are those of `SCORES`; a score that does not apply
-    (perplexity with nothing held out, agreement with no labels) is None.
-
-    Args:
-        heldout: Further tokens of the fitted documents, as anything that `Corpus.align` takes. They are
-            matched by id, or by position if they have no ids. Default: those held out by the fit.
-        min_tokens: The poster's cut, for the scores of the tree.
-        chain: Score this chain's final state, by its number or as "best", as the poster does.
-        read_options: For `Corpus.align`, such as `text_column`.
-
-    >>> scores = fit.evaluate()  # of a fit with holdout=0.2
-    >>> scores["pooled_perplexity"] < scores["unigram_perplexity"]
-    True
-    """
+    """See `Fit.evaluate`."""
     require_count("min_tokens", min_tokens, 0)
     if heldout is None and read_options:
         raise InputError(f"{next(iter(read_options))} says how to read held-out documents; none were given")

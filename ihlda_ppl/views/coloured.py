@@ -107,28 +107,10 @@ def _span(text: str, topic: str | None, chance: float) -> str:
     return f'<span style="{style}" title="{topic}: {chance:.0%}">{escape(text)}</span>'
 
 
-def document(
-    fit: Result,
-    document: str | int,
-    level: int | None = 2,
-    min_tokens: int | None = None,
-    *,
-    text: str | None = None,
+def coloured_document(
+    fit: Result, document: str | int, level: int | None, min_tokens: int | None, text: str | None
 ) -> ColouredDocument:
-    """One document, with each word coloured by the branch that most likely gave it.
-
-    A run keeps the words that the model saw, and not the text around them. That is read again from the
-    corpus's files if they are still there; otherwise only those words are shown.
-
-    Args:
-        document: An id, or a position as a whole number. The id of a document that was split stands for all
-            its pieces.
-        level, min_tokens: Merge topics first, as in `cut`. A topic has the colour of its top branch.
-        text: The document's text, for a corpus that did not come from files.
-
-    >>> fit.document(0).words.columns.tolist()
-    ['document', 'word', 'topic', 'probability']
-    """
+    """See `Fit.document`."""
     corpus, words = fit.corpus, word_topics(fit, document, level, min_tokens)
     pieces = {str(name): rows for name, rows in words.groupby("document", sort=False)["word"]}
     title = next(iter(pieces)) if len(pieces) == 1 else str(document)

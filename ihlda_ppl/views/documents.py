@@ -6,39 +6,13 @@ import pandas as pd
 from ihlda_models.spec import require_count
 from ihlda_ppl.corpus import Corpus
 from ihlda_ppl.corpus.words.scan import EXCERPT_LENGTH
-from ihlda_ppl.results.merging import chosen_tree, cut_if_asked
-from ihlda_ppl.results.result import Result
 from ihlda_ppl.scoring.metrics import largest
 
 _STANDARD_ERRORS = 2.0
 
 
-def top_documents(
-    fit: Result, n: int = 5, level: int | None = None, min_tokens: int | None = None, pooled: bool = True
-) -> pd.DataFrame:
-    """The `n` documents most given to each topic, indexed by topic and rank.
-
-    The columns are document, share (the entry of `doc_topic`), tokens (the document's length), label if
-    there are labels, and excerpt. Documents are ranked by the lower Wilson bound of their share, so that one
-    of three words does not lead by luck.
-
-    Args:
-        n: Documents a topic.
-        level, min_tokens: Merge topics first, as in `cut`.
-        pooled: False uses the best chain's final state.
-
-    >>> fit.top_documents(2).loc["T1"].index.tolist()
-    [1, 2]
-
-    References:
-        Wilson (1927), "Probable inference, the law of succession, and statistical inference", JASA 22(158).
-    """
-    return ranked_documents(
-        fit.corpus, cut_if_asked(chosen_tree(fit, pooled), level, min_tokens).doc_topic, n
-    )
-
-
 def ranked_documents(corpus: Corpus, doc_topic: pd.DataFrame, n: int) -> pd.DataFrame:
+    """See `Fit.top_documents`."""
     n, shares = require_count("the number of documents", n), doc_topic.to_numpy().T
     lengths = np.diff(corpus.offsets)
     ranked = np.array([largest(_lower_bound(share, lengths), n) for share in shares])

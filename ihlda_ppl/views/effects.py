@@ -1,4 +1,4 @@
-"""`effects`, and the `Effects` that it returns: estimates that can be printed and plotted."""
+"""What `Fit.effects` returns: estimates that can be printed and plotted."""
 
 from __future__ import annotations
 
@@ -13,13 +13,12 @@ import pandas as pd
 
 from ihlda_models.errors import InputError
 from ihlda_ppl._util.text import chance, listed, printable, word_separator
-from ihlda_ppl.analysis.effects import AUTO, Estimates
-from ihlda_ppl.analysis.formulas import INTERCEPT, parse
+from ihlda_ppl.analysis.effects import Estimates
+from ihlda_ppl.analysis.formulas import INTERCEPT
 from ihlda_ppl.analysis.labelled import LONGEST_NAME
-from ihlda_ppl.analysis.shares import kinds_in_words, merged_topics
+from ihlda_ppl.analysis.shares import kinds_in_words
 from ihlda_ppl.results.merging import merged
 from ihlda_ppl.results.names import id_for_name
-from ihlda_ppl.results.result import Result
 from ihlda_ppl.results.support import RELIABLE
 from ihlda_ppl.views.words import top_words
 
@@ -148,38 +147,3 @@ class Effects(Estimates):
 def _points(share: float) -> str:
     """Two decimals, or two digits of a slope that is smaller."""
     return f"{100 * share:+.2f}" if abs(share) >= 1e-3 else f"{100 * share:+.2g}"
-
-
-def effects(
-    fit: Result,
-    formula: str,
-    level: int | None = None,
-    interval: float = 0.9,
-    cluster: str | None = AUTO,
-    *,
-    min_tokens: int | None = None,
-    only_found: bool = False,
-    documents: Any = None,
-) -> Effects:
-    """Regresses the documents' shares of topics on their metadata, with intervals.
-
-    The intervals cover both the posterior and the sampling of documents. The metadata did not enter the fit,
-    so effects are shrunk toward zero, and they are associations, not causes. docs/effects.md has the method
-    and its references.
-
-    Args:
-        formula: Columns and their transforms, such as `"party + bs(year, df=5)"` or `"party * date"`. Text
-            is a category, and a date is a number of years. A formula cannot call other code.
-        level, min_tokens: Merge topics first, as in `cut`. `level=2` compares whole top branches.
-        interval: The intervals' probability.
-        cluster: The column whose groups are independent, such as the speaker. `"auto"` finds the level at
-            which the formula's columns vary, and `None` counts every document as independent.
-        only_found: Estimate each topic from the draws that have it. By default the others count, with an
-            own share of 0, as they do in `doc_topic`.
-        documents: New documents with their own metadata, as `transform` takes them, in place of the fitted.
-
-    >>> fit.effects("label", level=2).table.loc[:1, ["topic", "term"]].values.tolist()
-    [['root', 'Intercept'], ['root', 'label[T.sport]']]
-    """
-    outcomes = merged_topics(fit.topics, level, min_tokens)
-    return Effects(fit, parse(formula), outcomes, interval, cluster, only_found, documents)

@@ -4,7 +4,6 @@ import json
 import re
 from collections.abc import Callable, Sequence
 from functools import partial
-from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -20,11 +19,11 @@ from ihlda_ppl.results.merging import cut_if_asked
 from ihlda_ppl.results.result import ChainChoice, Result
 from ihlda_ppl.results.tables import Tree
 from ihlda_ppl.saving.arguments import describe
-from ihlda_ppl.views import plot_tree, to_dot, top_words
 from ihlda_ppl.views.documents import ranked_documents
-from ihlda_ppl.views.outline import tree_to_show
+from ihlda_ppl.views.dot import to_dot
+from ihlda_ppl.views.figure import plot_tree
 from ihlda_ppl.views.records import topic_records
-from ihlda_ppl.views.words import RANKINGS, word_table
+from ihlda_ppl.views.words import RANKINGS, top_words, word_table
 
 FORMATS = ("csv", "json", "dot", "png", "pdf", "svg", "nc", "pooled")
 DEFAULT_FORMATS = ("csv", "json", "dot", "png", "pdf", "nc", "pooled")
@@ -38,33 +37,18 @@ _MOST_PIXELS = 40e6
 
 def export(
     fit: Result,
-    folder: str | PathLike,
-    formats: str | Sequence[str] = DEFAULT_FORMATS,
-    *,
-    words: int = 10,
-    documents: int = 5,
-    level: int | None = None,
-    min_tokens: int | None = None,
-    prevalence_by: str | Sequence[str] = (),
-    with_metadata: bool = False,
-    chain: ChainChoice | None = None,
-    force: bool = False,
+    folder: Path,
+    formats: str | Sequence[str],
+    words: int,
+    documents: int,
+    level: int | None,
+    min_tokens: int | None,
+    prevalence_by: str | Sequence[str],
+    with_metadata: bool,
+    chain: ChainChoice | None,
+    force: bool,
 ) -> list[Path]:
-    """Writes tables, drawings and the trace into `folder`, all or none, and returns their paths.
-
-    Args:
-        formats: Any of `FORMATS`. docs/outputs.md lists the files of each.
-        words, documents: How many to list for each topic.
-        level, min_tokens: Merge topics first, as in `cut`. By default the tables have every topic.
-        prevalence_by: Metadata columns for `prevalence.csv`. Default: the label, if there is one.
-        with_metadata: Put each document's label and metadata beside its shares in `doc_topic.csv`.
-        chain: Describe this chain's final state, by its number or as "best". The files of the format
-            "pooled" describe the consensus all the same.
-        force: Replace files that exist.
-
-    >>> [path.name for path in fit.export("tables", ["json", "dot"])]
-    ['tree.json', 'tree.dot']
-    """
+    """See `Fit.export`."""
     formats = [formats] if isinstance(formats, str) else list(formats)
     for name in formats:
         require_choice("a format", name, FORMATS)
@@ -77,7 +61,7 @@ def export(
         raise InputError(
             f"{'prevalence' if columns else 'metadata'} is written as CSV; add csv to the formats"
         )
-    tables = cut_if_asked(tree_to_show(fit, chain), level, min_tokens)
+    tables = cut_if_asked(fit.pooled() if chain is None else fit.tables(chain), level, min_tokens)
 
     writers: dict[str, Callable[[Path], Any]] = {}
     if "csv" in formats:
@@ -114,10 +98,10 @@ def export(
     if "nc" in formats:
         writers["trace.nc"] = partial(_write_trace, fit)
 
-    with staged(Path(folder), list(writers), force) as scratch:
+    with staged(folder, list(writers), force) as scratch:
         for name, write in writers.items():
             write(scratch / name)
-    return [Path(folder, name) for name in writers]
+    return [folder / name for name in writers]
 
 
 def beside_metadata(shares: pd.DataFrame, corpus: Corpus) -> pd.DataFrame:

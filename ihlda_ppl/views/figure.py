@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 
 from ihlda_models.errors import InputError
 from ihlda_models.spec import require_count
-from ihlda_ppl.results.result import ChainChoice
 from ihlda_ppl.results.tables import Tree
 from ihlda_ppl.views.outline import MOST_DRAWN, outline
 
@@ -25,22 +24,12 @@ def plot_tree(
     by: str = "distinctive",
     columns: int | None = None,
     figure: Figure | None = None,
-    chain: ChainChoice | None = None,
 ) -> Figure:
-    """Draws the tree. The type keeps its size and the figure grows, so labels never overlap.
-
-    Args:
-        min_tokens, level, words, by, chain: As in `format_tree`, but the default `min_tokens` also rises
-            until at most 300 topics are left.
-        columns: Set the top branches in this many columns. Default: as many as give a page's proportions.
-        figure: An empty figure to resize and draw on. Default: a new one from pyplot.
-
-    >>> fit.plot_tree(level=2).savefig("branches.png")
-    """
+    """As `Fit.plot_tree`, for any tree, such as a cut one."""
     from ihlda_ppl.views.drawing import draw_outline
     from ihlda_ppl.views.fonts import one_glyph_warning
 
-    shown = outline(fit, min_tokens, level, words, by, MOST_DRAWN, chain)
+    shown = outline(fit, min_tokens, level, words, by, MOST_DRAWN)
     if shown.size > TOPIC_LIMIT:
         raise InputError(
             f"a figure holds {TOPIC_LIMIT:,} topics, not {shown.size:,}; raise min_tokens or lower level"

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from html import escape
 
 from ihlda_ppl._util.text import counted, word_separator
-from ihlda_ppl.results.result import ChainChoice
 from ihlda_ppl.results.tables import Tree
 from ihlda_ppl.views.outline import MOST_DRAWN, MOST_OPEN, Node, outline
 
@@ -16,10 +15,9 @@ def to_html(
     words: int = 8,
     by: str = "distinctive",
     notes: Sequence[str] = (),
-    chain: ChainChoice | None = None,
 ) -> str:
     """A collapsible tree, with `notes` under it. The other arguments are those of `plot_tree`."""
-    shown = outline(fit, min_tokens, level, words, by, MOST_DRAWN, chain)
+    shown = outline(fit, min_tokens, level, words, by, MOST_DRAWN)
     sizes = (
         f"{counted(len(fit.topics), 'topic')}, {counted(len(fit.doc_topic), 'document')}, "
         f"{counted(shown.root.subtree_tokens, 'token')}"

@@ -8,12 +8,11 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from ihlda_models.errors import InputError
 from ihlda_models.tree import Path, topic_path
 from ihlda_ppl._util.text import counted, listed, percent, printable
 from ihlda_ppl.results.merging import nearest_kept
 from ihlda_ppl.results.pooled import Pooled
-from ihlda_ppl.results.result import ChainChoice, Result
+from ihlda_ppl.results.result import Result
 from ihlda_ppl.results.seeded import seed_notes
 from ihlda_ppl.results.support import DOUBTFUL, RELIABLE
 from ihlda_ppl.results.tables import Tree
@@ -122,14 +121,13 @@ def outline(
     words: int = 8,
     by: str = "distinctive",
     most: int | None = None,
-    chain: ChainChoice | None = None,
 ) -> Outline:
     """The tree without the subtrees under `min_tokens` tokens and the topics below `level`.
 
     `min_tokens=None` is 100, or 1% of the tokens if that is less, so that a small corpus still shows a tree.
-    It is raised until no more than `most` topics are left. `chain` picks a final state of a fit.
+    It is raised until no more than `most` topics are left.
     """
-    tree = tree_to_show(fit, chain)
+    tree = fit.pooled() if isinstance(fit, Result) else fit
     topics = tree.topics
     total = round(topics["tokens"].sum())
     if min_tokens is None:
@@ -173,19 +171,11 @@ def outline(
         notes.append(MARKS_EXPLAINED)
     if isinstance(tree, Pooled):
         notes.append(" ".join(tree.notes))
-    if isinstance(fit, Result) and fit.settings.seed_words and chain is None:
+    if isinstance(fit, Result) and fit.settings.seed_words:
         notes += seed_notes(fit.seeds)
-    if isinstance(fit, Result) and fit.lost_names and chain is None:
+    if isinstance(fit, Result) and fit.lost_names:
         notes.append(f"This tree no longer lists the topics named {listed(fit.lost_names)}.")
     return Outline(nodes[topics.index[0]], notes, pooled)
-
-
-def tree_to_show(fit: Tree, chain: ChainChoice | None) -> Tree:
-    if isinstance(fit, Result):
-        return fit.pooled() if chain is None else fit.tables(chain)
-    if chain is not None:
-        raise InputError("chain needs a fit: these tables describe one tree")
-    return fit
 
 
 def support_mark(support: float) -> str:

@@ -8,7 +8,6 @@ from typing import Any
 from rich.cells import cell_len, set_cell_size
 
 from ihlda_ppl._util.text import chance, counted, percent, printable, word_separator
-from ihlda_ppl.results.result import ChainChoice
 from ihlda_ppl.results.tables import Tree
 from ihlda_ppl.views.outline import Node, outline, percent_range
 from ihlda_ppl.views.words import RANKINGS
@@ -21,22 +20,9 @@ def format_tree(
     words: int = 8,
     by: str = "distinctive",
     width: int | None = None,
-    chain: ChainChoice | None = None,
 ) -> str:
-    """The tree, one topic a line: its subtree's share of all tokens with an interval, its support, its words.
-
-    Args:
-        min_tokens: Fold away subtrees with fewer tokens. Default: 100, or 1% of a corpus under 10,000 tokens.
-        level: Fold away the topics below this level. The root is level 1.
-        words: Words a topic.
-        by: `"distinctive"` or `"probable"`, as in `top_words`.
-        width: Leave out the words that would run past this column.
-        chain: Show the final state of this chain (a number, or "best"), not the consensus.
-
-    >>> fit.format_tree().split()[:5]
-    ['topic', 'subtree', '90%', 'interval', 'support']
-    """
-    shown = outline(fit, min_tokens, level, words, by, chain=chain)
+    """As `Fit.format_tree`, for any tree, such as a cut one."""
+    shown = outline(fit, min_tokens, level, words, by)
     rows = [["topic", "subtree", *(["90% interval", "support"] if shown.pooled else ["tokens"])]]
     word_lists = [[f"{by} words"]]
     for lead, node in _branches(shown.root):

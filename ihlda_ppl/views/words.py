@@ -5,28 +5,14 @@ import pandas as pd
 from scipy.special import rel_entr
 
 from ihlda_models.spec import require_choice, require_count
-from ihlda_ppl.results.merging import chosen_tree
 from ihlda_ppl.results.tables import Tree
 from ihlda_ppl.scoring.metrics import largest
 
 RANKINGS = ("probable", "distinctive")
 
 
-def top_words(fit: Tree, n: int = 10, by: str = "probable", pooled: bool = True) -> pd.DataFrame:
-    """The first `n` words of each topic: topics × ranks, counted from 1.
-
-    `by="probable"` ranks by p = p(w | topic). `by="distinctive"` ranks by p · log(p / p(w)), the word's part
-    in the topic's divergence from the whole corpus, which demotes words that are common everywhere.
-
-    Args:
-        n: Words a topic.
-        by: "probable" or "distinctive".
-        pooled: False ranks the words of the best chain's final state.
-
-    >>> fit.top_words(3, by="distinctive").columns.tolist()
-    [1, 2, 3]
-    """
-    fit = chosen_tree(fit, pooled)
+def top_words(fit: Tree, n: int = 10, by: str = "probable") -> pd.DataFrame:
+    """As `Fit.top_words`, for any tree, such as a cut one."""
     ranked = _ranked_ids(fit, n, by)
     words = fit.topic_word.columns.to_numpy(object)[ranked]
     return pd.DataFrame(words, fit.topics.index, pd.RangeIndex(1, ranked.shape[1] + 1, name="rank"))

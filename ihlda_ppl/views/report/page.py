@@ -4,7 +4,6 @@ import json
 import math
 from collections.abc import Sequence
 from functools import partial
-from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -18,12 +17,11 @@ from ihlda_ppl._util.staging import staged
 from ihlda_ppl._util.text import counted, listed, percent, printable
 from ihlda_ppl._util.version import __version__
 from ihlda_ppl.analysis.bins import spelt
-from ihlda_ppl.analysis.effects import AUTO
 from ihlda_ppl.results.edits import edits_in_words
 from ihlda_ppl.results.pooled import FEW_DRAWS
 from ihlda_ppl.results.result import ChainChoice, Result
 from ihlda_ppl.results.support import DOUBTFUL
-from ihlda_ppl.views.outline import COLOURS, MOST_OPEN, outline, percent_range, tree_to_show
+from ihlda_ppl.views.outline import COLOURS, MOST_OPEN, outline, percent_range
 from ihlda_ppl.views.report import mosaic, provenance
 from ihlda_ppl.views.report.comparisons import compare, label_column
 from ihlda_ppl.views.report.forms import lemmas_for
@@ -40,46 +38,22 @@ MOST_MAIN = 10
 
 def write_report(
     fit: Result,
-    path: str | PathLike,
-    *,
-    title: str = "Topic tree",
-    min_tokens: int | None = None,
-    level: int | None = None,
-    words: int = 15,
-    documents: int = 5,
-    effects: str | None = None,
-    columns: str | Sequence[str] = (),
-    cluster: str | None = AUTO,
-    chain: ChainChoice | None = None,
-    force: bool = False,
+    path: Path,
+    title: str,
+    min_tokens: int | None,
+    level: int | None,
+    words: int,
+    documents: int,
+    effects: str | None,
+    columns: str | Sequence[str],
+    cluster: str | None,
+    chain: ChainChoice | None,
+    force: bool,
 ) -> Path:
-    """Writes one HTML file, which needs no network, for a reader who knows no statistics.
-
-    It shows the topics, which of them can be relied on, how they differ between groups and over time, and how
-    the run was made. It quotes some documents. Of the metadata it shows only the label and the documents'
-    time, unless others are asked for, and a note on stderr says what it holds.
-
-    Args:
-        path: The file to write.
-        title: The page's heading.
-        min_tokens, level: Fold topics away, as in `format_tree`. The default `min_tokens` also rises until at
-            most 1,000 topics are left.
-        words, documents: How many to list for each topic.
-        effects: A formula, as in `Fit.effects`. Each of its columns is shown with the others held equal.
-            Default: the label and a column of dates or years, each by itself.
-        columns: Further columns to show, each by itself.
-        cluster: The column whose groups are independent, as in `Fit.effects`.
-        chain: Show one chain's final state, by its number or as "best", and not the consensus. It has no
-            intervals and no support.
-        force: Replace the file if it exists.
-
-    >>> page = fit.report("report.html", title="Sport and food", effects="label")
-    >>> "<h1>Sport and food</h1>" in page.read_text(encoding="utf-8")
-    True
-    """
-    path, asked = Path(path), [columns] if isinstance(columns, str) else list(columns or ())
-    tree = tree_to_show(fit, chain)
-    top = outline(fit, min_tokens, level, words, most=MOST_TOPICS, chain=chain).root
+    """See `Fit.report`."""
+    asked = [columns] if isinstance(columns, str) else list(columns or ())
+    tree = fit.tables(chain)
+    top = outline(tree, min_tokens, level, words, most=MOST_TOPICS).root
     shown = shown_topics(tree, top, fit.corpus, words, documents)
     root, *below = shown.topics.values()
     main, pooled = largest(root.children, MOST_MAIN), fit.pooled() if chain is None else None

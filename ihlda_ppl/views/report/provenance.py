@@ -8,7 +8,7 @@ import numpy as np
 from ihlda_models.errors import InputError
 from ihlda_ppl.analysis.command import repeat_command
 from ihlda_ppl.analysis.methods import methods
-from ihlda_ppl.diagnostics import Diagnosis, diagnose
+from ihlda_ppl.diagnostics.diagnosis import Diagnosis, diagnose
 from ihlda_ppl.diagnostics.formatting import _tables, as_strings, recurrence
 from ihlda_ppl.diagnostics.mixing import FEWEST_DRAWS
 from ihlda_ppl.diagnostics.quantities import is_constant, label_free, main_quantities
@@ -16,6 +16,7 @@ from ihlda_ppl.diagnostics.topic_series import track
 from ihlda_ppl.results.result import ChainChoice, Result
 from ihlda_ppl.saving.arguments import describe
 from ihlda_ppl.scoring.evaluation import SCORES, evaluate, format_score
+from ihlda_ppl.scoring.metrics import MIN_TOKENS
 from ihlda_ppl.views.report.charts import Chart, rank_chart, trace_chart
 
 WORST = 3
@@ -39,7 +40,7 @@ def making(fit: Result) -> dict[str, Any]:
 
 
 def statistics(fit: Result, chain: ChainChoice | None) -> dict[str, Any]:
-    diagnosis, scores = diagnose(fit), evaluate(fit, chain=chain)
+    diagnosis, scores = diagnose(fit), evaluate(fit, None, MIN_TOKENS, chain, {})
     return {
         "diagnosis": diagnosis,
         "tables": {heading: as_strings(table) for heading, table in _tables(diagnosis)},

@@ -11,7 +11,6 @@ from scipy import stats
 
 import ihlda_ppl as ih
 from ihlda_ppl.diagnostics import predictive_groups, prior_groups
-from ihlda_ppl.diagnostics.to_arviz import to_arviz
 
 ADDED = ["prior", "log_prior", "prior_predictive", "posterior_predictive"]
 QUICK = {"chains": 2, "warmup": 30, "draws": 40, "stick_sampler": "slice", "progress": False}
@@ -31,7 +30,7 @@ def fitted(corpus):
 
 @pytest.fixture(scope="module")
 def data(fitted):
-    return to_arviz(fitted, ADDED)
+    return fitted.to_arviz(ADDED)
 
 
 def test_ranks_can_be_plotted_although_the_trace_has_a_constant(fitted, data):
@@ -88,7 +87,7 @@ def test_distinct_words_are_counted_by_document(fitted, data):
 
 def test_replicates_of_one_fixed_topic_have_the_distinct_words_of_independent_tokens(corpus):
     single = ih.fit(corpus, depth=1, root="unigram", **QUICK)
-    data = to_arviz(single, ["prior_predictive", "posterior_predictive"])
+    data = single.to_arviz(["prior_predictive", "posterior_predictive"])
     expected = np.sum(1 - (1 - np.bincount(corpus.words) / corpus.n_tokens) ** len(corpus.tokens(0)))
     for group in ("prior_predictive", "posterior_predictive"):
         found = data[group]["distinct_words"].values.ravel()
@@ -98,14 +97,14 @@ def test_replicates_of_one_fixed_topic_have_the_distinct_words_of_independent_to
 def test_a_seed_decides_each_group_alone_and_the_groups_can_be_saved(fitted, data, tmp_path):
     data.to_netcdf(tmp_path / "data.nc", engine="h5netcdf")
     with xr.open_datatree(tmp_path / "data.nc", engine="h5netcdf") as saved:
-        again, other = (to_arviz(fitted, "posterior_predictive", seed=seed) for seed in (0, 1))
+        again, other = (fitted.to_arviz("posterior_predictive", seed=seed) for seed in (0, 1))
         assert again["posterior_predictive"]["words"].equals(saved["posterior_predictive"]["words"])
         assert not other["posterior_predictive"]["words"].equals(saved["posterior_predictive"]["words"])
 
 
 def test_a_large_corpus_gets_fewer_replicates(fitted, monkeypatch):
     monkeypatch.setattr(predictive_groups, "MOST_WORDS", 6 * fitted.corpus.n_tokens)
-    words = to_arviz(fitted, "posterior_predictive")["posterior_predictive"]["words"]
+    words = fitted.to_arviz("posterior_predictive")["posterior_predictive"]["words"]
     assert words.shape[:2] == (2, 3) and words["draw"][-1] == fitted.n_draws - 1
 
 
@@ -117,7 +116,7 @@ def test_a_large_corpus_gets_fewer_replicates(fitted, monkeypatch):
 def test_other_trees_have_every_group_and_no_constant(corpus, options, monkeypatch):
     monkeypatch.setattr(prior_groups, "PRIOR_DRAWS", 30)
     monkeypatch.setattr(predictive_groups, "REPLICATES", 4)
-    data = to_arviz(ih.fit(corpus, **options, **QUICK), ADDED)
+    data = ih.fit(corpus, **options, **QUICK).to_arviz(ADDED)
     assert set(ADDED) < set(data.children)
     for name, variable in data["posterior"].data_vars.items():
         assert (variable.std(["chain", "draw"]) > 1e-14).all(), name
@@ -137,4 +136,4 @@ def test_other_trees_have_every_group_and_no_constant(corpus, options, monkeypat
 )
 def test_a_group_that_the_run_cannot_give_is_refused(fitted, change, groups, message):
     with pytest.raises(ih.InputError, match=message):
-        to_arviz(replace(fitted, **change), groups)
+        replace(fitted, **change).to_arviz(groups)

@@ -9,11 +9,11 @@ import pytest
 import xarray as xr
 
 from ihlda_models.errors import InputError
-from ihlda_ppl.views.export import export, spreadsheet_text
+from ihlda_ppl.views.export import spreadsheet_text
 
 
 def test_every_file_reads_back(small_fit, tmp_path):
-    paths = export(small_fit, tmp_path / "new" / "out", words=4)
+    paths = small_fit.export(tmp_path / "new" / "out", words=4)
     folder = paths[0].parent
     assert sorted(paths) == sorted(folder.iterdir())
     for name in ("topic_word", "doc_topic"):
@@ -38,14 +38,14 @@ def test_every_file_reads_back(small_fit, tmp_path):
 
 
 def test_a_cut_applies_to_every_table(small_fit, tmp_path):
-    export(small_fit, tmp_path, ["csv", "json", "dot"], level=2)
+    small_fit.export(tmp_path, ["csv", "json", "dot"], level=2)
     for path in tmp_path.iterdir():
         assert "T1." not in path.read_text(encoding="utf-8")
     assert pd.read_csv(tmp_path / "topics.csv")["tokens"].sum() == small_fit.corpus.n_tokens
 
 
 def test_no_cell_is_a_formula_and_json_is_exact(awkward_fit, tmp_path):
-    export(awkward_fit, tmp_path, ["csv", "json"], words=99)
+    awkward_fit.export(tmp_path, ["csv", "json"], words=99)
     seen = {",": set(), ";": set()}
     for path in tmp_path.glob("*.csv"):
         for delimiter, cells in seen.items():
@@ -69,24 +69,24 @@ def test_spreadsheet_text(text, written):
 def test_nothing_is_replaced_without_force_or_by_a_failed_export(small_fit, tmp_path, monkeypatch):
     (tmp_path / "tree.dot").write_text("mine")
     with pytest.raises(InputError, match="--force"):
-        export(small_fit, tmp_path, ["csv", "dot"])
+        small_fit.export(tmp_path, ["csv", "dot"])
 
     def full_disk(*arguments, **options):
         raise OSError(errno.ENOSPC, "full")
 
     monkeypatch.setattr(xr.DataTree, "to_netcdf", full_disk)
     with pytest.raises(InputError, match="No space left"):
-        export(small_fit, tmp_path, ["dot", "nc"], force=True)
+        small_fit.export(tmp_path, ["dot", "nc"], force=True)
     assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {"tree.dot": "mine"}
-    export(small_fit, tmp_path, "dot", force=True)
+    small_fit.export(tmp_path, "dot", force=True)
     assert (tmp_path / "tree.dot").read_text().startswith("digraph")
 
 
 def test_bad_requests_are_refused_before_writing(small_fit, tmp_path):
     for options, cause in [({"formats": "xls"}, "csv, json"), ({"prevalence_by": "year"}, "no column")]:
         with pytest.raises(InputError, match=cause):
-            export(small_fit, tmp_path / "out", **options)
+            small_fit.export(tmp_path / "out", **options)
     assert not list(tmp_path.iterdir())
     (tmp_path / "out").touch()
     with pytest.raises(InputError, match="not a folder"):
-        export(small_fit, tmp_path / "out", "dot")
+        small_fit.export(tmp_path / "out", "dot")

@@ -8,6 +8,7 @@ import pytest
 
 from ihlda_models.errors import InputError
 from ihlda_ppl import views
+from ihlda_ppl.results.merging import cut
 
 
 def with_metadata(fit, **columns):
@@ -29,12 +30,12 @@ def test_distinctive_words_demote_what_is_common_everywhere(paper_tree):
 
 
 def test_a_lone_topic_has_its_probable_words(paper_tree):
-    whole = views.cut(paper_tree, level=1)
+    whole = cut(paper_tree, level=1)
     assert views.top_words(whole, by="distinctive").equals(views.top_words(whole))
 
 
 def test_cut_on_paper(paper_tree):
-    topics, topic_word, doc_topic = views.cut(paper_tree, level=2, min_tokens=100)
+    topics, topic_word, doc_topic = cut(paper_tree, level=2, min_tokens=100)
     assert topics["tokens"].to_dict() == {"root": 5090, "T1": 4000, "T2": 910}
     assert topics["merged"].tolist() == [2, 2, 1]
     assert topic_word.loc["T1"].tolist() == pytest.approx([0.5, 0.325, 0.175, 0])
@@ -42,10 +43,10 @@ def test_cut_on_paper(paper_tree):
 
 
 def test_cut_keeps_an_empty_inner_topic_and_its_words(paper_tree):
-    smaller = views.cut(paper_tree, min_tokens=1000)
+    smaller = cut(paper_tree, min_tokens=1000)
     assert list(smaller.topics.index) == ["root", "T1", "T1.1", "T1.2"]
     assert smaller.topic_word.loc["T1"].tolist() == [0.1, 0.2, 0.3, 0.4]
-    assert views.cut(smaller, level=1).topics["merged"].tolist() == [7]
+    assert cut(smaller, level=1).topics["merged"].tolist() == [7]
 
 
 @pytest.mark.parametrize(
