@@ -17,8 +17,8 @@ from benchmarks import corpora
 from benchmarks.results import Result
 from ihlda_inference.kernel import ChainState
 from ihlda_inference.readout.compact import OccupiedTree
+from ihlda_ppl import metrics
 from ihlda_ppl.results.result import documents_of
-from ihlda_ppl.scoring import metrics
 
 BBC_WIDTH = (6, 5)
 

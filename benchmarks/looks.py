@@ -9,8 +9,7 @@ from scipy.signal import lfilter
 
 from benchmarks.harness import Benchmark
 from benchmarks.results import Result
-from ihlda_ppl.diagnostics.drift import draws_to_discard
-from ihlda_ppl.diagnostics.evidence import LIMITS, TOPIC_LIMITS
+from ihlda_ppl.diagnostics.evidence import LIMITS, TOPIC_LIMITS, draws_to_discard
 from ihlda_ppl.diagnostics.mixing import least_ess, summarise
 from ihlda_ppl.front.converging import LEAST_GROWTH
 from ihlda_ppl.sampling.settings import FEWEST_DRAWS_TO_JUDGE

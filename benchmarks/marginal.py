@@ -22,8 +22,8 @@ from benchmarks.results import Result
 from ihlda_inference.checks import failures
 from ihlda_inference.checks.marginal import COUNTS, compare_with_nuts, nuts_reference
 from ihlda_models.tree import topic_path
-from ihlda_ppl.scoring import metrics
-from ihlda_ppl.validation.checking import THETA_PRIOR
+from ihlda_ppl import metrics
+from ihlda_ppl.checking import THETA_PRIOR
 
 NO_DISCOUNT = {"discount": 0}
 SOURCES, WORDS_A_DOCUMENT = 50, 15

@@ -14,9 +14,9 @@ from benchmarks.harness import BBC_WIDTH, Benchmark, bbc, peak_gb, seeds
 from benchmarks.planted import has_the_families
 from benchmarks.results import Result
 from benchmarks.rivals.tomotopy_models import fit_peer
+from ihlda_ppl import metrics
 from ihlda_ppl.results.tables import Tree
 from ihlda_ppl.sampling import kept
-from ihlda_ppl.scoring import metrics
 
 DISTINCT = {"alpha": 4.0, "gamma": 3.0, "a": 5.0, "b": 0.7, "discount": 0.1}
 SHAPES: dict[str, dict[str, Any]] = {

@@ -23,8 +23,8 @@ from benchmarks.results import Result, saved_or_computed
 from benchmarks.rivals.tomotopy_models import fit_peer
 from benchmarks.speed import VERSIONS
 from benchmarks.startup import Checkout
-from ihlda_ppl.results.support import RELIABLE
-from ihlda_ppl.scoring.metrics import MIN_TOKENS
+from ihlda_ppl.metrics import MIN_TOKENS
+from ihlda_ppl.results.consensus import RELIABLE
 
 HELD_OUT = 0.2
 SWEEPS_BETWEEN_DRAWS = 16  # of rivals/tomotopy_fit.py, which runs in an environment of its own

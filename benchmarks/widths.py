@@ -12,7 +12,7 @@ import numpy as np
 import ihlda_ppl as ih
 from benchmarks import markdown
 from benchmarks.planted import has_the_families, planted_corpus
-from ihlda_ppl.sizing.choosing import choose_width
+from ihlda_ppl.sizing import choose_width
 
 FIRST_SEED = 1000
 """The thresholds in `ihlda_ppl.sizing` were set on corpora with seeds below 100."""

@@ -7,8 +7,7 @@ import numpy as np
 
 from benchmarks.poster.data import Data
 from benchmarks.rivals.interface import LEVELS, Topics
-from ihlda_ppl import Corpus, read_corpus
-from ihlda_ppl.scoring import metrics
+from ihlda_ppl import Corpus, metrics, read_corpus
 
 BRANCHES = "abc"
 LEAVES = ["r" + "".join(path) for path in product(BRANCHES, repeat=LEVELS - 1)]

@@ -10,8 +10,7 @@ from scipy.optimize import linear_sum_assignment
 from benchmarks.poster.data import Data
 from benchmarks.rivals.interface import Topics
 from benchmarks.rivals.traco import UNSEEN
-from ihlda_ppl import Corpus
-from ihlda_ppl.scoring import metrics
+from ihlda_ppl import Corpus, metrics
 
 Scores = dict[str, float]
 """A score that is not defined is NaN or absent."""

@@ -13,7 +13,7 @@ from benchmarks.poster.models import FREE_WIDTH, MODELS
 from benchmarks.poster.runs import Runs
 from benchmarks.poster.scoring import Scores
 from benchmarks.rivals.interface import Topics
-from ihlda_ppl.scoring import metrics
+from ihlda_ppl import metrics
 
 Columns = dict[str, tuple[str, str]]
 """Each score's heading and format. A format that ends in ± adds half the range over the seeds."""

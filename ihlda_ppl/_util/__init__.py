@@ -1,1 +1,3 @@
-"""Printing users' text, notes on stderr, and writing all files or none."""
+"""What every layer uses: text that is fit to print, safe writing, and the version."""
+
+__version__ = "0.1.0"

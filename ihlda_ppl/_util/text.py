@@ -1,8 +1,10 @@
-"""Users' words and numbers made fit to print. Errors use this, so its imports stay light."""
+"""Users' words and numbers made fit to print, and notes on stderr. Errors use this, so it stays light."""
 
 import math
 import re
+import sys
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 # Controls, line breaks, marks that reorder the text around them, and what XML or UTF-8 cannot hold.
@@ -68,3 +70,8 @@ def strict_json(record: Mapping[Any, Any]) -> dict[str, Any]:
 def word_separator(words: list[str]) -> str:
     """A space, unless some word is a phrase."""
     return ", " if any(" " in word for word in words) else " "
+
+
+def note(message: str) -> None:
+    with suppress(OSError):  # the terminal has been closed
+        print(printable(message), file=sys.stderr, flush=True)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from ihlda_models.errors import InputError
-from ihlda_ppl._util.paths import without_folders
+from ihlda_ppl._util.files import without_folders
 from ihlda_ppl._util.text import listed
 from ihlda_ppl.results.result import Result
 from ihlda_ppl.saving.arguments import CUSTOM, describe
@@ -46,7 +46,7 @@ def repeat_command(fit: Result, *, to_share: bool = False) -> str:
     >>> repeat_command(fit)[:39]
     'ihlda fit notes.txt --depth 3 --width 2'
     """
-    if reasons := list(obstacles(fit)):
+    if reasons := list(_obstacles(fit)):
         raise InputError(f"no command can repeat this run: {'; '.join(reasons)}")
     origin = _last_read(fit)
     keywords = {"source": origin["source"]} | origin["options"] | {"select": origin["selections"]}
@@ -75,7 +75,7 @@ def _without_folders(keywords: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def obstacles(fit: Result) -> Iterator[str]:
+def _obstacles(fit: Result) -> Iterator[str]:
     """The reasons why no command can repeat the run."""
     origin, arguments = _last_read(fit), describe(fit)
     if not origin:

@@ -8,15 +8,17 @@ from typing import Any
 from ihlda_inference.start.heuristics import HEURISTICS
 from ihlda_models.errors import InputError
 from ihlda_models.hyperparameters import SETTABLE
-from ihlda_ppl._util.text import counted, percent, printable
-from ihlda_ppl._util.version import __version__
+from ihlda_ppl._util import __version__
+from ihlda_ppl._util.text import counted, listed, percent, printable
 from ihlda_ppl.analysis.command import repeat_command, spelt
-from ihlda_ppl.analysis.corpus_methods import and_joined, corpus_sentences
+from ihlda_ppl.corpus import Corpus
+from ihlda_ppl.corpus.documents import POSITION
 from ihlda_ppl.diagnostics.diagnosis import diagnose
 from ihlda_ppl.diagnostics.mixing import least_ess
+from ihlda_ppl.results.consensus import RELIABLE, STABLE
 from ihlda_ppl.results.edits import edits_in_words
+from ihlda_ppl.results.matching import majority
 from ihlda_ppl.results.result import Result
-from ihlda_ppl.results.support import RELIABLE, STABLE, majority
 from ihlda_ppl.sampling.seeds import BELOW
 from ihlda_ppl.sampling.settings import PRESETS
 from ihlda_ppl.saving.arguments import CUSTOM, describe
@@ -38,11 +40,11 @@ class Text(str):
 def methods(fit: Result) -> str:
     """See `Fit.methods`."""
     arguments = describe(fit)
-    libraries = and_joined(
+    libraries = _and_joined(
         [f"Python {platform.python_version()}", *(f"{n} {version(n)}" for n in _LIBRARIES)]
     )
     sentences = [
-        *corpus_sentences(fit),
+        *_corpus_sentences(fit),
         *_model(fit, arguments),
         *_sampler(fit, arguments),
         *_outcome(fit),
@@ -68,7 +70,7 @@ def _model(fit: Result, arguments: dict[str, Any]) -> Iterator[str]:
     )
     if preset := arguments["preset"]:
         changed = [name for name, value in PRESETS[preset].items() if spec.fixed.get(name) != value]
-        yield f"We used the {preset} preset" + (f", except for {and_joined(changed)}." if changed else ".")
+        yield f"We used the {preset} preset" + (f", except for {_and_joined(changed)}." if changed else ".")
     if spec.scaling != "cumulative":
         yield {
             "parent": "A topic's sticks were scaled by its parent's alone, and not by all its ancestors'.",
@@ -81,9 +83,9 @@ def _model(fit: Result, arguments: dict[str, Any]) -> Iterator[str]:
         yield "The priors of the sticks and the hyperparameters were those of our own variant of the model."
     elif priors:
         laws = [f"{name} ~ {_prior(prior)}" for name, prior in priors.items()]
-        yield f"The priors were {and_joined(laws)}."
+        yield f"The priors were {_and_joined(laws)}."
     if fixed := [f"{name} = {_by_level(value)}" for name, value in arguments["fixed"].items()]:
-        yield f"We fixed {and_joined(fixed)}."
+        yield f"We fixed {_and_joined(fixed)}."
 
 
 def _width(width: int | Sequence[int | None] | None) -> str:
@@ -118,7 +120,7 @@ def _sampler(fit: Result, arguments: dict[str, Any]) -> Iterator[str]:
     tokens = "Metropolised Gibbs sampling" if settings.token_sampler == "gibbs" else "slice sampling"
     sticks = "the No-U-Turn sampler (NUTS)" if settings.stick_sampler == "nuts" else "slice sampling"
     moves = [move for move in arguments["moves"] if move not in HEURISTICS]
-    names = and_joined(["one of our own" if move == CUSTOM else move.replace("_", " ") for move in moves])
+    names = _and_joined(["one of our own" if move == CUSTOM else move.replace("_", " ") for move in moves])
     yield (
         f"Each iteration updated the tokens' topics by {tokens}, and the sticks and hyperparameters "
         f"by {sticks}" + (f", with further moves ({names})." if moves else ".")
@@ -149,7 +151,7 @@ def _sampler(fit: Result, arguments: dict[str, Any]) -> Iterator[str]:
             f"{' under '.join(reversed(path.split(BELOW)))} ({', '.join(words)})"
             for path, words in seeds.items()
         ]
-        yield f"Seed words steered the start, and not the posterior: {and_joined(lists)}."
+        yield f"Seed words steered the start, and not the posterior: {_and_joined(lists)}."
 
 
 def _outcome(fit: Result) -> Iterator[str]:
@@ -202,3 +204,87 @@ def _outcome(fit: Result) -> Iterator[str]:
             f"We then edited the tree: we {done}. These choices are ours, and claim no support. "
             f"They apply to every draw, and leave {counted(len(fit.topics) - 1, 'topic')} below the root."
         )
+
+
+# The corpus and its preprocessing
+
+
+def _and_joined(parts: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
+
+
+def _corpus_sentences(fit: Result) -> Iterator[str]:
+    corpus, record = fit.corpus, fit.corpus.preprocessing
+    parts = [corpus] if fit.unseen is None else [corpus, fit.unseen]
+    n_documents = sum(map(len, parts))
+    if size := record.get("split"):
+        pieces = counted(n_documents, "paragraph" if size == "paragraphs" else "piece")
+        length = "" if size == "paragraphs" else f" of about {size:,} words"
+        sources = counted(len({source for part in parts for source in part.metadata["source"]}), "text")
+        yield f"The corpus had {sources}, cut into {pieces}{length}, which the model took as its documents."
+    else:
+        yield f"The corpus had {counted(n_documents, 'document')}."
+    if selections := corpus.origin.get("selections"):
+        rules = dict.fromkeys(
+            "a list of our own" if query is None or POSITION in query else f"the condition {query}"
+            for query in selections
+        )
+        is_afresh = corpus.origin.get("words_from_selection")
+        when = (
+            "before choosing the words" if is_afresh else "from a collection that we had prepared as a whole"
+        )
+        yield f"We selected them by {_and_joined(list(rules))}, {when}."
+    if steps := list(_steps(corpus)):
+        yield f"We {_and_joined(steps)}."
+    if cuts := list(_cuts(record)):
+        yield f"We kept the words that were {_and_joined(cuts)}."
+    total = sum(part.n_tokens for part in (*parts, fit.heldout) if part is not None)
+    dropped = f", without {counted(len(corpus.dropped), 'document')} left empty" * bool(corpus.dropped)
+    words = counted(len(corpus.vocabulary), "word")
+    yield f"That gave {counted(total, 'token')} and a vocabulary of {words}{dropped}."
+    if fit.unseen is not None:
+        yield f"We set {counted(len(fit.unseen), 'document')} aside at random, and fitted {len(corpus):,}."
+    if fit.holdout:
+        yield f"We held out {100 * fit.holdout:g}% of the tokens at random, and fitted {corpus.n_tokens:,}."
+
+
+def _steps(corpus: Corpus) -> Iterator[str]:
+    record, options = corpus.preprocessing, corpus.origin.get("options", {})
+    if record.get("input") == "tokens":
+        yield "took the words as they were already tokenised"
+    if record.get("tokenizer"):
+        yield f"tokenised the text with {record['tokenizer']}"
+    if record.get("lowercase"):
+        yield "lower-cased the text"
+    if record.get("lemmas"):
+        yield "replaced words by their lemmas"
+    removed = ["numbers"] * bool(record.get("drop_numbers"))
+    if (record.get("min_length") or 0) > 1:
+        removed.append(f"words of under {record['min_length']} letters")
+    if stop_words := record.get("stop_words"):
+        whose = "of our own" if "stop_words" in options else f"(language: {record.get('language')})"
+        removed.append(f"a list of {counted(len(stop_words), 'stop word')} {whose}")
+    if extra := record.get("extra_stop_words"):
+        removed.append(f"the {'word' if len(extra) == 1 else 'words'} {listed(extra, 10)}")
+    if phrases := set(map("_".join, record.get("phrases", ()))) & set(corpus.vocabulary):
+        how = ["from a list of our own"] * ("extra_phrases" in options)
+        if "phrase_min_npmi" in record:
+            how.append(
+                f"normalised pointwise mutual information of at least {record['phrase_min_npmi']:g}, "
+                f"seen {record['phrase_min_count']} times or more"
+            )
+        kind = "phrase" if "extra_phrases" in options else "two-word phrase"
+        yield f"joined {counted(len(phrases), kind)} ({', or with '.join(how)})"
+    if removed:
+        yield f"removed {_and_joined(removed)}"
+
+
+def _cuts(record: dict[str, Any]) -> Iterator[str]:
+    if record.get("vocabulary_as_given"):
+        yield "in a given vocabulary"
+    if (record.get("min_df") or 0) > 1:
+        yield f"in at least {record['min_df']:,} documents"
+    if record.get("max_df"):
+        yield f"in at most {counted(record['max_df'], 'document')}"
+    if record.get("max_vocabulary"):
+        yield f"among the {record['max_vocabulary']:,} most widespread"

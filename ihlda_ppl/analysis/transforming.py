@@ -10,16 +10,14 @@ import pandas as pd
 from scipy import sparse
 
 from ihlda_models.errors import InputError
-from ihlda_ppl._util.messages import note
-from ihlda_ppl._util.text import counted
-from ihlda_ppl.analysis.labelled import Prevalence, labels_of
-from ihlda_ppl.analysis.shares import merged_topics
+from ihlda_ppl._util.text import counted, note
+from ihlda_ppl.analysis.prevalence import Prevalence, labels_of, merged_topics
 from ihlda_ppl.corpus import Corpus
-from ihlda_ppl.results.new_documents import NewDocuments
+from ihlda_ppl.results.draws import NewDocuments
 from ihlda_ppl.results.pooled import interval_of, tails_of
 from ihlda_ppl.results.result import ChainChoice, Result
 from ihlda_ppl.sampling.executors import executor_or_threads
-from ihlda_ppl.scoring.unseen import some_documents
+from ihlda_ppl.scoring.comparison import some_documents
 
 SWEEPS = 50
 FEWEST_DRAWS = 32

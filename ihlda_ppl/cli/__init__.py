@@ -1,41 +1,31 @@
 """The `ihlda` command. Results go to stdout, progress to stderr; a mistake is one line and status 2."""
 
+import codecs
 import gc
+import io
 import os
 import sys
-from collections.abc import Sequence
-from importlib import import_module
+from collections.abc import Callable, Sequence
 from typing import Annotated
 
 import typer
 
 from ihlda_models.errors import InputError
-from ihlda_ppl._util.messages import note
-from ihlda_ppl._util.version import __version__
+from ihlda_ppl._util import __version__
+from ihlda_ppl._util.text import note
+from ihlda_ppl.cli import analysing, editing, fitting, judging, viewing
 from ihlda_ppl.cli.flags import with_modest_numbers
-from ihlda_ppl.cli.streams import tolerate_any_encoding
 
-COMMANDS = (
-    "demo",
-    "width",
-    "fit",
-    "show",
-    "name",
-    "edit",
-    "document",
-    "diagnose",
-    "evaluate",
-    "compare",
-    "prevalence",
-    "effects",
-    "methods",
-    "infer",
-    "resume",
-    "export",
-    "report",
-    "simulate",
-    "check",
-)
+COMMANDS: dict[str, Callable[..., None]] = {
+    command.__name__: command
+    for command in (
+        *(fitting.demo, fitting.width, fitting.fit, viewing.show, editing.name, editing.edit),
+        *(viewing.document, judging.diagnose, judging.evaluate, judging.compare, analysing.prevalence),
+        *(analysing.effects, viewing.methods, analysing.infer, fitting.resume, viewing.export),
+        *(viewing.report, judging.simulate, judging.check),
+    )
+}
+"""In the order of `--help`. Each imports what is heavy only when it runs."""
 MISTAKE, INTERRUPTED = 2, 130
 
 
@@ -57,8 +47,8 @@ def make_app() -> typer.Typer:
     app = typer.Typer(
         callback=_root, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
     )
-    for name in COMMANDS:
-        app.command(name)(with_modest_numbers(getattr(import_module(f"ihlda_ppl.cli.{name}"), name)))
+    for name, command in COMMANDS.items():
+        app.command(name)(with_modest_numbers(command))
     return app
 
 
@@ -74,7 +64,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     """Returns the exit status. Without `arguments` it is the program itself, and reads its own."""
     _keep_compiled_programs()
     if arguments is None:
-        tolerate_any_encoding()
+        _tolerate_any_encoding()
     status = _run(list(sys.argv[1:] if arguments is None else arguments))
     if status == INTERRUPTED and arguments is None:
         sys.stdout.flush()
@@ -99,3 +89,23 @@ def _run(arguments: list[str]) -> int:
         message = error.format_message()
     note(f"ihlda: {message}")
     return MISTAKE
+
+
+# Output that survives a narrow encoding, such as Windows gives a file that stdout is sent to
+
+_PLAIN = str.maketrans({"├": "|", "│": "|", "└": "`", "─": "-", "–": "-", "…": "~", "×": "x"})
+_HANDLER = "ihlda-plain"
+
+
+def _plainly(error: UnicodeError) -> tuple[str, int]:
+    if not isinstance(error, UnicodeEncodeError):
+        raise error
+    text = error.object[error.start : error.end].translate(_PLAIN)
+    return text.encode("ascii", "backslashreplace").decode(), error.end
+
+
+def _tolerate_any_encoding() -> None:
+    """The tree's lines are drawn in ASCII where need be, and other characters are spelt out."""
+    codecs.register_error(_HANDLER, _plainly)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors=_HANDLER)

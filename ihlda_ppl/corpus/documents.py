@@ -10,8 +10,8 @@ from typing import Any
 
 from ihlda_models.errors import InputError
 from ihlda_ppl._util.text import counted, listed
-from ihlda_ppl.corpus.options import ReadOptions, spelled
 from ihlda_ppl.corpus.values import plain_value
+from ihlda_ppl.read_options import ReadOptions, spelled
 
 MEGABYTE = 1_000_000
 POSITION = "_position"

@@ -8,14 +8,12 @@ import numpy as np
 from ihlda_models.errors import InputError
 from ihlda_ppl.corpus.data import CorpusData, Unfiltered
 from ihlda_ppl.corpus.documents import Reading
-from ihlda_ppl.corpus.options import spelled
 from ihlda_ppl.corpus.tokens import Offsets, Words
 from ihlda_ppl.corpus.values import some_rows, type_of
-from ihlda_ppl.corpus.words.phrases import LEAST_COUNT, LEAST_SCORE
-from ihlda_ppl.corpus.words.rule_choice import choose_rules
 from ihlda_ppl.corpus.words.rules import Tokenizer
 from ihlda_ppl.corpus.words.scan import Scan
-from ihlda_ppl.corpus.words.vocabulary import Cuts, choose_words
+from ihlda_ppl.corpus.words.vocabulary import LEAST_COUNT, LEAST_SCORE, Cuts, choose_rules, choose_words
+from ihlda_ppl.read_options import spelled
 
 
 def prepare(scan: Scan, reading: Reading, tokenizer: Tokenizer | None, origin: dict[str, Any]) -> CorpusData:

@@ -14,23 +14,21 @@ import pandas as pd
 
 from ihlda_models.errors import InputError
 from ihlda_ppl._util.text import listed
-from ihlda_ppl.corpus.data import CorpusData
+from ihlda_ppl.corpus.data import CorpusData, is_saved_corpus, load_corpus
 from ihlda_ppl.corpus.documents import Reading, Table, column_named
-from ihlda_ppl.corpus.metadata.file_names import columns_in_names
-from ihlda_ppl.corpus.metadata.joining import Join
+from ihlda_ppl.corpus.metadata.joining import Join, columns_in_names
 from ihlda_ppl.corpus.metadata.types import Column, note_similar, typed, with_types
-from ihlda_ppl.corpus.options import ReadOptions, spelled, spelt_types
 from ihlda_ppl.corpus.preparing import assemble, prepare
 from ihlda_ppl.corpus.reading.sources import existing_path, read_documents, read_side_table
 from ihlda_ppl.corpus.reading.word_lists import read_entries, read_stop_words, read_vocabulary
 from ihlda_ppl.corpus.selection import select
-from ihlda_ppl.corpus.storage import is_saved_corpus, load_corpus
 from ihlda_ppl.corpus.tokens import Offsets, Words, look_up
 from ihlda_ppl.corpus.values import as_name, is_missing, plain_value, type_of
-from ihlda_ppl.corpus.words.phrases import join_phrases
 from ihlda_ppl.corpus.words.rules import Tokenizer, WordRules, check_segmented, check_tokens
 from ihlda_ppl.corpus.words.scan import Scan, hand_down, scan_documents
 from ihlda_ppl.corpus.words.tokenizing import tokenize
+from ihlda_ppl.corpus.words.vocabulary import join_phrases
+from ihlda_ppl.read_options import ReadOptions, spelled, spelt_types
 
 
 def read(source: Any, keywords: dict[str, Any], **objects: Any) -> CorpusData:

@@ -15,11 +15,11 @@ from ihlda_models.errors import InputError
 from ihlda_ppl._util.text import counted, listed, printable
 from ihlda_ppl.corpus.data import CorpusData
 from ihlda_ppl.corpus.documents import POSITION
-from ihlda_ppl.corpus.metadata.queries import LONGEST_QUERY, matching
-from ihlda_ppl.corpus.options import ReadOptions, spelt_types
+from ihlda_ppl.corpus.metadata.expressions import LONGEST_QUERY, matching
 from ihlda_ppl.corpus.preparing import prepare
 from ihlda_ppl.corpus.tokens import look_up
 from ihlda_ppl.corpus.values import as_name, described, plain_value, some_rows
+from ihlda_ppl.read_options import ReadOptions, spelt_types
 
 
 def select(corpus: CorpusData, documents: Any) -> CorpusData:

@@ -1,4 +1,4 @@
-"""Trace and rank plots, drawn by ArviZ, and the plot of a predictive check."""
+"""Trace and rank plots, drawn by ArviZ."""
 
 from __future__ import annotations
 
@@ -15,17 +15,18 @@ from matplotlib.lines import Line2D
 
 from ihlda_models.errors import InputError
 from ihlda_ppl.diagnostics.mixing import FEWEST_DRAWS
-from ihlda_ppl.diagnostics.predictive import plot_predictive as plot_predictive
 from ihlda_ppl.diagnostics.quantities import (
     IN_STICK_ORDER,
+    OWN_STICKS,
     Series,
     is_constant,
     label_free,
     main_quantities,
     scaled_ranks,
+    topic_of,
+    track,
     variable_of,
 )
-from ihlda_ppl.diagnostics.topic_series import OWN_STICKS, topic_of, track
 from ihlda_ppl.results.result import Result
 
 MOST_PANELS = 60

@@ -4,24 +4,28 @@ from __future__ import annotations
 
 import html
 import textwrap
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 import xarray as xr
+from scipy import sparse
 
+from ihlda_inference.convert import draw_from_state
 from ihlda_inference.snapshot import runs
-from ihlda_models.spec import require_count
+from ihlda_inference.state import State
+from ihlda_models.forward import Simulator
+from ihlda_models.restaurants import Franchise
+from ihlda_models.spec import ModelSpec, require_count
 from ihlda_ppl._util.text import counted
-from ihlda_ppl.diagnostics import formatting
-from ihlda_ppl.diagnostics.discrepancies import MEANINGS, count_matrix, discrepancies
+from ihlda_ppl.diagnostics.diagnosis import WIDTH, as_strings, records
 from ihlda_ppl.results.result import Result
 from ihlda_ppl.sampling.limits import require_between
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-
 
 TAIL = 0.005
 MOST_REPLICATES = 100_000
@@ -46,7 +50,8 @@ class PredictiveCheck:
         return self.table.index[self.table["result"].str.startswith("too")].tolist()
 
     def plot(self) -> Figure:
-        return plot_predictive(self)
+        """Each statistic's histogram over the replicates, with a line at the corpus's value."""
+        return _plot(self)
 
     def to_dict(self) -> dict[str, Any]:
         """Strict JSON values."""
@@ -54,7 +59,7 @@ class PredictiveCheck:
             "replicates": len(self.replicates),
             "documents": len(self.documents),
             "misfits": self.misfits,
-            "statistics": formatting.records(self.table),
+            "statistics": records(self.table),
         }
 
     def _headline(self) -> str:
@@ -67,15 +72,15 @@ class PredictiveCheck:
         return [f"The corpus's {name} ({MEANINGS[name]}) is {result}." for name, result in results.items()]
 
     def __str__(self) -> str:
-        notes = [textwrap.fill(note, formatting.WIDTH, subsequent_indent="  ") for note in self._notes()]
-        return "\n".join([self._headline(), formatting.as_text(self.table), *notes])
+        notes = [textwrap.fill(note, WIDTH, subsequent_indent="  ") for note in self._notes()]
+        return "\n".join([self._headline(), as_strings(self.table).to_string(), *notes])
 
     def __repr__(self) -> str:
         return f"PredictiveCheck(misfits={self.misfits})"
 
     def _repr_html_(self) -> str:
         notes = "".join(f"<li>{html.escape(note)}</li>" for note in self._notes())
-        table = formatting.as_strings(self.table).to_html(border=0)
+        table = as_strings(self.table).to_html(border=0)
         return f"<div><p><strong>{self._headline()}</strong></p>{table}<ul>{notes}</ul></div>"
 
 
@@ -99,8 +104,6 @@ def predictive_check(
 
     def statistics(words: np.ndarray) -> dict[str, float]:
         return discrepancies(count_matrix(words, lengths, n_words))
-
-    from ihlda_ppl.diagnostics.replicates import Replicator  # which loads JAX
 
     rows = []
     for number, chain in enumerate(fit.chains[:replicates]):  # one at a time, since a seating is large
@@ -139,8 +142,7 @@ def _compare(observed: pd.Series, simulated: pd.DataFrame) -> pd.DataFrame:
     return table.rename_axis("statistic")
 
 
-def plot_predictive(check: PredictiveCheck) -> Figure:
-    """Each statistic's histogram over the replicates, with a line at the corpus's value, if it has one."""
+def _plot(check: PredictiveCheck) -> Figure:
     import arviz_plots
     from matplotlib.lines import Line2D
 
@@ -176,3 +178,80 @@ def plot_predictive(check: PredictiveCheck) -> Figure:
     figure = collection.viz["figure"].item()
     figure.legend(handles=keys, loc="outside upper center", ncols=2, frameon=False)
     return figure
+
+
+class Replicator:
+    """Draws from p(new documents | hyperparameters, base sticks, seating).
+
+    Each document gets its own sticks from the HTSSB prior. Its words carry on the state's restaurants, which
+    integrates the topics' word distributions over their posterior. Topics that are empty so far can be used.
+    """
+
+    def __init__(self, spec: ModelSpec, state: State, rng: np.random.Generator) -> None:
+        self._simulator, self._rng, self._draw = Simulator(spec, rng), rng, draw_from_state(state)
+        self._franchise = Franchise(spec, state.base, self._draw.tables)
+
+    def words(self, lengths: Sequence[int]) -> np.ndarray:
+        """[token] One replicate. The next does not depend on it."""
+        draw, franchise = self._simulator.assignments(lengths, given=self._draw), self._franchise.copy()
+        return np.array([franchise.serve(topic, draw, self._rng) for topic in draw.topics])
+
+
+# Statistics that the model is not fitted to match. None depends on the order of tokens.
+
+COMMON_WORDS = 100
+
+MEANINGS = {
+    "distinct_words": "different words in a document",
+    "burstiness": "how much likelier two tokens are to be one word if they share a document",
+    "top_word_share": "the share of a document that its commonest word takes",
+    "cooccurrence": "root mean square correlation between common words, over documents",
+    "similarity_spread": "standard deviation of the cosine between two documents",
+    "nearest_document": "the cosine between a document and its nearest",
+}
+
+
+def count_matrix(words: np.ndarray, lengths: np.ndarray, n_words: int) -> sparse.csr_array:
+    """[document, word]"""
+    documents = np.repeat(np.arange(len(lengths)), lengths)
+    return sparse.csr_array((np.ones(len(words)), (documents, words)), shape=(len(lengths), n_words))
+
+
+def discrepancies(counts: sparse.csr_array) -> dict[str, float]:
+    """NaN where the corpus is too small to define one."""
+    cosines = _cosines(counts)
+    return {
+        "distinct_words": counts.nnz / counts.shape[0],
+        "burstiness": _burstiness(counts),
+        "top_word_share": float(np.mean(counts.max(axis=1).toarray().ravel() / counts.sum(axis=1))),
+        "cooccurrence": _cooccurrence(counts),
+        "similarity_spread": float(cosines.std()) if cosines.size else np.nan,
+        "nearest_document": float(cosines.max(axis=1).mean()) if cosines.size else np.nan,
+    }
+
+
+def _burstiness(counts: sparse.csr_array) -> float:
+    def pairs(sizes: np.ndarray) -> float:
+        return float(np.sum(sizes * (sizes - 1)))
+
+    by_chance = pairs(counts.sum(axis=1)) * pairs(counts.sum(axis=0))
+    return pairs(counts.data) * pairs(counts.sum()) / by_chance if by_chance else np.nan
+
+
+def _cooccurrence(counts: sparse.csr_array) -> float:
+    """Correlates presence, so that repeats within a document play no part."""
+    present = counts[:, np.argsort(-counts.sum(axis=0), kind="stable")[:COMMON_WORDS]].toarray() > 0
+    varying = present[:, present.any(axis=0) & ~present.all(axis=0)]
+    if varying.shape[1] < 2:
+        return np.nan
+    return float(np.sqrt(np.mean(_off_diagonal(np.corrcoef(varying.T)) ** 2)))
+
+
+def _cosines(counts: sparse.csr_array) -> np.ndarray:
+    """[document, other document] Of the square roots of the counts."""
+    roots, lengths = counts.sqrt(), counts.sum(axis=1)
+    return _off_diagonal((roots @ roots.T).toarray() / np.sqrt(np.outer(lengths, lengths)))
+
+
+def _off_diagonal(square: np.ndarray) -> np.ndarray:
+    return square[~np.eye(len(square), dtype=bool)].reshape(len(square), -1 if len(square) > 1 else 0)

@@ -1,5 +1,6 @@
 """From the numbers to a verdict, its reasons, and what to try."""
 
+import math
 from collections.abc import Iterator, Sequence
 from itertools import combinations
 from typing import Literal, NamedTuple
@@ -7,12 +8,11 @@ from typing import Literal, NamedTuple
 import numpy as np
 import pandas as pd
 
-from ihlda_ppl.diagnostics.advice import how_to_mix, more_time
-from ihlda_ppl.diagnostics.drift import drifting
-from ihlda_ppl.diagnostics.evidence import Evidence
+from ihlda_ppl._util.text import counted
+from ihlda_ppl.diagnostics.evidence import Evidence, drifting, has_mixed, share_a_tree
 from ihlda_ppl.diagnostics.mixing import least_ess
-from ihlda_ppl.results.support import STABLE
-from ihlda_ppl.sampling.settings import FEW_LONG, FEWEST_DRAWS_TO_JUDGE
+from ihlda_ppl.results.consensus import STABLE
+from ihlda_ppl.sampling.settings import FEW_LONG, FEWEST_DRAWS_TO_JUDGE, Until
 
 Verdict = Literal["converged", "not converged", "undetermined"]
 
@@ -31,7 +31,7 @@ def next_step(evidence: Evidence, advice: Sequence[str]) -> str:
     """The one thing to do first. A sound run comes before a tree that recurs, and that before convergence."""
     fit, agreement = evidence.fit, evidence.fit.pooled().agreement
     if fit.until is not None and fit.until.outcome == "out of time" and fit.until.goal == "stable":
-        return more_time(fit.until.minutes)
+        return _more_time(fit.until.minutes)
     if (fit.n_draws < fit.settings.draws or fit.joining) and not (fit.until and fit.until.outcome):
         return "Finish the run: fit.resume(), or `ihlda resume RUN`."
     faults = [*_divergent(evidence), *(_frozen(evidence) if evidence.is_enough else ())]
@@ -52,7 +52,7 @@ def judge(evidence: Evidence) -> tuple[Verdict, list[str], list[str]]:
     if mixing := list(_mixing(evidence)):
         unsettled = drifting(evidence.series)
         mixing[0] = mixing[0]._replace(
-            advice=[] if evidence.frozen else how_to_mix(evidence, bool(unsettled))
+            advice=[] if evidence.frozen else _how_to_mix(evidence, bool(unsettled))
         )
         if unsettled:
             cause = (
@@ -79,7 +79,7 @@ def _too_little(evidence: Evidence) -> Iterator[Finding]:
     if not evidence.is_enough:
         ending = "the run stopped"
         if fit.until is not None and fit.until.outcome == "out of time":
-            ending, advice = "the time was up", more_time(4 * fit.until.minutes)
+            ending, advice = "the time was up", _more_time(4 * fit.until.minutes)
         elif fit.n_draws < settings.draws:
             advice = "Finish the run: fit.resume(), or `ihlda resume RUN`."
         else:
@@ -194,3 +194,81 @@ def _worst(values: pd.Series, style: str) -> str:
 
 def _some(names: Sequence[str], most: int = 4) -> str:
     return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
+
+
+# What to do about chains that have not mixed, and how long that would take
+
+MARGIN = 1.5
+"""An R-hat below 1.01 in every quantity usually takes this many times the limit of ESS."""
+MOST_DRAWS_TO_ADD = 10_000
+
+
+def iterations_needed(evidence: Evidence) -> int:
+    """To converge, after warm-up and any discards.
+
+    ESS grows with the draws, and R-hat's excess over 1 falls with them. A short run overstates its ESS.
+    """
+    tables = [(evidence.summary, evidence.limits), (evidence.topic_summary, evidence.topic_limits)]
+    factors = [1.5]
+    for table, limits in tables:
+        excess = table["r_hat"][np.isfinite(table["r_hat"])].clip(upper=2).max() - 1
+        factors += [MARGIN * limits.ess / least_ess(table).min(), excess / (limits.r_hat - 1)]
+    return math.ceil(np.nanmax(factors) * evidence.fit.n_draws * evidence.fit.settings.thin)
+
+
+def _how_to_mix(evidence: Evidence, is_drifting: bool) -> list[str]:
+    fit, settings = evidence.fit, evidence.fit.settings
+    if share_a_tree(evidence) is False:
+        return _for_different_trees(evidence)
+    needed = iterations_needed(evidence)
+    length = f"At this rate it takes about {_round_up(settings.unrecorded + needed):,} iterations a chain"
+    if fit.until is not None and fit.until.goal == "converged":
+        return [f"{length}. {_more_time(_minutes_to(settings.unrecorded + needed, fit.until))}"]
+    until = "fit.resume(until='converged'), or `ihlda resume RUN --until converged`"
+    if len(fit.chains) == 1:
+        longer_warmup = (
+            f"Fit again with a longer warm-up, such as warmup={_round_up(3 * settings.iterations)}."
+        )
+        return [longer_warmup] * is_drifting + [f"{length}."]
+    if is_drifting:  # a plain resume would keep the early draws
+        return [f"{length}. To discard the early draws and go on that long: {until}."]
+    more = _round_up(needed / settings.thin - fit.n_draws)
+    fixed = f"For a fixed length: fit.resume(draws={more}), or `ihlda resume RUN --draws {more}`."
+    return [f"{length}: {until}.", *[fixed] * (more <= MOST_DRAWS_TO_ADD)]
+
+
+def _for_different_trees(evidence: Evidence) -> list[str]:
+    fit, settings = evidence.fit, evidence.fit.settings
+    remedies = ["a smaller tree (depth, width)"]
+    remedies += ["init='clusters'"] * (settings.init == "random")
+    remedies += ["moves=True"] * (not settings.moves and fit.model is None)
+    outlook = "More time will not help" if has_mixed(evidence) else "A longer run is unlikely"
+    return [
+        f"Report the topics with a support of 0.9 or more. {outlook} to join the chains.",
+        f"For chains that converge, try {', or '.join(remedies)}.",
+    ]
+
+
+def _minutes_to(iteration: int, until: Until) -> float:
+    """At the speed between the looks, which leaves out reading and compiling. With none, as long again."""
+    if not until.looks:
+        return until.minutes
+    first, last = until.looks[0], until.looks[-1]
+    minutes, done = last.minutes, last.iteration
+    if last.iteration > first.iteration:
+        minutes, done = minutes - first.minutes, done - first.iteration
+    return (iteration - last.iteration) * minutes / done
+
+
+def _more_time(minutes: float) -> str:
+    minutes = _round_up(max(minutes, 1))
+    return (
+        f"Give it about {counted(minutes, 'more minute')}: fit.resume(max_minutes={minutes}), "
+        f"or `ihlda resume RUN --max-minutes {minutes}`."
+    )
+
+
+def _round_up(number: float) -> int:
+    """To one significant digit."""
+    unit = 10 ** max(0, math.floor(math.log10(number)))
+    return math.ceil(number / unit) * unit

@@ -13,12 +13,9 @@ from dataclasses import replace
 from functools import partial
 
 from ihlda_ppl._util.text import duration, strict_json
-from ihlda_ppl.diagnostics.advice import iterations_needed
-from ihlda_ppl.diagnostics.drift import draws_to_discard
-from ihlda_ppl.diagnostics.evidence import Evidence
+from ihlda_ppl.diagnostics.evidence import Evidence, draws_to_discard, have_settled_apart
 from ihlda_ppl.diagnostics.mixing import least_ess
-from ihlda_ppl.diagnostics.trees import have_settled_apart
-from ihlda_ppl.diagnostics.verdict import verdict_of
+from ihlda_ppl.diagnostics.verdict import iterations_needed, verdict_of
 from ihlda_ppl.results.result import Result
 from ihlda_ppl.sampling.history import halved, most_draws, without_first
 from ihlda_ppl.sampling.progress import Display, progress_bar

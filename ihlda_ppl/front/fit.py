@@ -14,33 +14,31 @@ import xarray as xr
 
 from ihlda_inference.steps import Model, Step
 from ihlda_ppl import views
-from ihlda_ppl.analysis.bins import Bins
+from ihlda_ppl.analysis.columns import Bins
 from ihlda_ppl.analysis.effects import AUTO
 from ihlda_ppl.analysis.formulas import parse
-from ihlda_ppl.analysis.groups import group_means
 from ihlda_ppl.analysis.methods import methods
-from ihlda_ppl.analysis.shares import merged_topics
+from ihlda_ppl.analysis.prevalence import group_means, merged_topics
 from ihlda_ppl.analysis.transforming import SWEEPS, NewShares, with_known_words
 from ihlda_ppl.diagnostics.diagnosis import Diagnosis, diagnose
 from ihlda_ppl.diagnostics.evidence import LIMITS, TOPIC_LIMITS, Limits
-from ihlda_ppl.diagnostics.topic_series import MIN_SHARE, MIN_SIMILARITY
+from ihlda_ppl.diagnostics.quantities import MIN_SHARE, MIN_SIMILARITY
 from ihlda_ppl.front.resuming import extended
 from ihlda_ppl.front.running import complete
-from ihlda_ppl.results.merging import cut, cut_if_asked
+from ihlda_ppl.metrics import MIN_TOKENS
 from ihlda_ppl.results.result import ChainChoice, Result
-from ihlda_ppl.results.tables import Tables, Tree
+from ihlda_ppl.results.tables import Tables, Tree, cut, cut_if_asked
 from ihlda_ppl.saving import replacing
 from ihlda_ppl.saving.arguments import describe
-from ihlda_ppl.saving.folder import read_run
 from ihlda_ppl.saving.layout import CHECKPOINT_SECONDS
+from ihlda_ppl.saving.reader import read_run
 from ihlda_ppl.saving.writer import RunWriter
 from ihlda_ppl.scoring import comparison
 from ihlda_ppl.scoring.evaluation import evaluate
-from ihlda_ppl.scoring.metrics import MIN_TOKENS
-from ihlda_ppl.views.coloured import ColouredDocument, coloured_document
-from ihlda_ppl.views.documents import ranked_documents
+from ihlda_ppl.views.document import ColouredDocument, coloured_document
 from ihlda_ppl.views.effects import Effects
 from ihlda_ppl.views.export import DEFAULT_FORMATS, export
+from ihlda_ppl.views.rankings import ranked_documents
 from ihlda_ppl.views.report.page import write_report
 
 if TYPE_CHECKING:
@@ -138,8 +136,8 @@ class Fit(Result):
         [1, 2]
 
         References:
-            Wilson (1927), "Probable inference, the law of succession, and statistical inference", JASA
-            22(158).
+            Wilson (1927), "Probable inference, the law of succession, and statistical inference",
+            JASA 22(158).
         """
         tree = cut_if_asked(self._tree(_chain_of(pooled)), level, min_tokens)
         return ranked_documents(self.corpus, tree.doc_topic, n)

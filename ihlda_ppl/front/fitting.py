@@ -14,9 +14,8 @@ from ihlda_inference.steps import TARGET_ACCEPTANCE, Model, Step
 from ihlda_inference.storage import DEFAULT_MAX_NODES
 from ihlda_models.errors import InputError
 from ihlda_models.spec import ModelSpec
-from ihlda_ppl._util.messages import note
-from ihlda_ppl.corpus import Corpus, read_corpus
-from ihlda_ppl.corpus.announcing import report_corpus
+from ihlda_ppl._util.text import note
+from ihlda_ppl.corpus import Corpus, read_corpus, report_corpus
 from ihlda_ppl.front.fit import Fit
 from ihlda_ppl.front.running import complete, require_runnable
 from ihlda_ppl.results.result import documents_of
@@ -43,8 +42,8 @@ from ihlda_ppl.sampling.settings import (
 from ihlda_ppl.saving import replacing
 from ihlda_ppl.saving.layout import CHECKPOINT_SECONDS
 from ihlda_ppl.saving.writer import RunWriter
-from ihlda_ppl.scoring.unseen import set_aside
-from ihlda_ppl.sizing.choosing import choose_width
+from ihlda_ppl.scoring.comparison import set_aside
+from ihlda_ppl.sizing import choose_width
 
 MOST_WORDS = 500_000
 """Each topic has a probability for every word, in every table."""

@@ -6,8 +6,8 @@ The clock decides only where the run ends. Its result is the run of fixed length
 import time
 from dataclasses import replace
 
+from ihlda_ppl.results.consensus import STABLE
 from ihlda_ppl.results.result import Result
-from ihlda_ppl.results.support import STABLE
 from ihlda_ppl.sampling.history import most_chains
 from ihlda_ppl.sampling.progress import Display, progress_bar
 from ihlda_ppl.sampling.run import Run

@@ -4,12 +4,12 @@ from functools import cached_property
 
 import numpy as np
 from scipy import sparse
+from scipy.special import betaln
 
 from ihlda_models.tree import Path, topic_id
-from ihlda_ppl.results.ancestry import subtree_members
-from ihlda_ppl.results.kept_draws import KeptDraws
-from ihlda_ppl.results.matching import UNMATCHED, match
-from ihlda_ppl.results.support import majority
+from ihlda_ppl.results.draws import KeptDraws
+from ihlda_ppl.results.matching import UNMATCHED, majority, match
+from ihlda_ppl.results.tables import subtree_members
 
 
 def indicator(columns: np.ndarray, n_columns: int) -> sparse.csr_array:
@@ -35,9 +35,8 @@ class Consensus:
 
     def __init__(self, kept: KeptDraws) -> None:
         self.n_chains, self._n_draws = kept.n_chains, len(kept.numbers)
-        sizes = [len(tree.topics) for tree in kept.trees]
-        self._starts, self.draws = np.append(0, np.cumsum(sizes)), np.repeat(np.arange(len(sizes)), sizes)
-        self.nodes = np.concatenate([tree.topics for tree in kept.trees])
+        self.nodes, self._starts = kept.nodes, kept.starts
+        self.draws = np.arange(len(kept.trees)).repeat(np.diff(kept.starts))
         self._parents = np.where(self.nodes["level"] > 1, self.nodes["parent"] + self._starts[self.draws], -1)
         self._members = subtree_members(self._parents)
         self.labels = np.concatenate(match([kept.of_chain(chain) for chain in range(self.n_chains)]))
@@ -158,3 +157,47 @@ class Consensus:
         """The groups that some chains have, but too few to be listed."""
         counts = self.has.sum(axis=1)
         return np.flatnonzero((counts > 0) & (counts < majority(self.n_chains)))
+
+
+# Support: what counts of chains say of another fit. Chains start apart and never meet, so each is a trial.
+
+RELIABLE, DOUBTFUL = 0.9, 0.5
+"""From the first a topic is said to recur. Below the second it often does not."""
+STABLE = 0.9
+"""The agreement from which the tree as a whole is said to recur."""
+
+
+def support(counts: np.ndarray, n_chains: int) -> np.ndarray:
+    """The chance that a majority of as many new chains have a topic that `counts` of these have.
+
+    With a uniform prior on the chance that one chain has it, their number is beta-binomial.
+
+    >>> support(np.array([8, 10, 12]), 16).round(2).tolist()
+    [0.57, 0.8, 0.94]
+    """
+    n, enough = n_chains, np.arange(majority(n_chains), n_chains + 1)[:, None]
+    log_shares = betaln(counts + 1 + enough, 2 * n - counts + 1 - enough) - betaln(counts + 1, n - counts + 1)
+    return np.minimum(np.exp(_log_choose(n, enough) + log_shares).sum(axis=0), 1)
+
+
+def agreement(counts: np.ndarray, n_chains: int) -> float:
+    """Of the topics that one half of the chains lists, the share that the other half lists too.
+
+    It takes in every way of halving them, so their order plays no part: a half's count is hypergeometric.
+    """
+    half, other_half = n_chains // 2, n_chains - n_chains // 2
+    topics, first = np.nonzero(np.arange(half + 1) <= counts[:, None])
+    is_possible = (second := counts[topics] - first) <= other_half
+    first, second = first[is_possible], second[is_possible]
+    chances = np.exp(
+        _log_choose(half, first) + _log_choose(other_half, second) - _log_choose(n_chains, first + second)
+    )
+    in_first, in_second = first >= majority(half), second >= majority(other_half)
+    listed = chances @ in_first + chances @ in_second
+    if listed < 1 - STABLE:  # the halves nearly always list the root alone
+        return 1.0
+    return min(float(2 * chances @ (in_first & in_second) / listed), 1.0)
+
+
+def _log_choose(n: int, k: np.ndarray) -> np.ndarray:
+    return -np.log(n + 1) - betaln(k + 1, n - k + 1)

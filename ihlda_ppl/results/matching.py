@@ -11,12 +11,14 @@ from functools import cache
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 from scipy.linalg import block_diag
 
 from ihlda_inference.readout.compact import CompactTree
-from ihlda_ppl.results.ancestry import subtree_members
-from ihlda_ppl.results.support import majority
+from ihlda_inference.readout.summary import MOST_SKETCHED_TOPICS
+from ihlda_ppl.results.draws import KeptDraws
+from ihlda_ppl.results.tables import subtree_members
 
 NEXT_DRAW = 0.3
 """A draw's topic continues one of its chain's. It is low, because one draw of short documents is noisy."""
@@ -31,8 +33,13 @@ MOST_DOCUMENTS, MOST_TOPICS, MOST_CLUSTERED = 10_000, 500, 4000
 """In a profile; of a draw, the heaviest first; and of all chains, among which every pair is compared."""
 UNMATCHED = -1
 _NEVER = -1e9
-LEVEL_PENALTY = 1e-3
+_LEVEL_PENALTY = 1e-3
 """Settles the tie between a topic and a parent that has nothing else."""
+
+
+def majority(n_chains: int) -> int:
+    """The chains that a listed topic needs: half of them, and two unless there is only one."""
+    return min(n_chains, max((n_chains + 1) // 2, 2))
 
 
 @cache
@@ -88,7 +95,7 @@ def follow(draws: Sequence[CompactTree]) -> ChainTopics:
         shares = (own_shares(tree) @ members[:, topics]).T.toarray().astype(np.float32)
         level, label = tree.topics["level"][topics], np.full(len(tree.topics), UNMATCHED)
         likeness = standardised(shares) @ standardised(sums).T
-        ours, known = best_pairs(likeness - LEVEL_PENALTY * np.abs(level[:, None] - levels), NEXT_DRAW)
+        ours, known = best_pairs(likeness - _LEVEL_PENALTY * np.abs(level[:, None] - levels), NEXT_DRAW)
         new = np.setdiff1d(np.arange(len(topics)), ours)[: len(is_inside) - len(sums)]
         label[0], label[topics[ours]], label[topics[new]] = 0, known, len(sums) + np.arange(len(new))
         sums[known] += shares[ours]
@@ -172,3 +179,32 @@ def _clusters(likeness: np.ndarray, least: float) -> np.ndarray:
         return np.ones(len(likeness), int)
     distances = np.maximum(1 - squareform(likeness, checks=False), 0)
     return fcluster(linkage(distances, "average"), 1 - least, "distance")
+
+
+# R-hat needs every draw, and only the kept ones have profiles. The others have a sketch of each topic's
+# words, which is enough to tell which topic of its own chain's kept draws it is.
+
+_ROWS_AT_A_TIME = 2000
+
+
+def levels_of(ids: pd.Series) -> np.ndarray:
+    return np.where(ids == "root", 1, ids.str.count(r"\.") + 2)
+
+
+def nearest_nodes(
+    kept: KeptDraws, chain: int, ids: pd.Series, sketches: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """For rows of `topic_draws`, the nearest topic of the chain's kept draws, and its similarity."""
+    nodes = []
+    for draw, tree in enumerate(kept.of_chain(chain), chain * len(kept.numbers)):
+        sizes = tree.topics["tokens"] @ subtree_members(tree.topics["parent"])
+        nodes.append(kept.starts[draw] + np.argsort(-sizes, kind="stable")[:MOST_SKETCHED_TOPICS])
+    references = kept.sketches[candidates := np.concatenate(nodes)]
+    levels, their_levels = levels_of(ids), kept.nodes["level"][candidates]
+    nearest = np.zeros(len(ids), int)  # the first candidate is a root
+    below = np.flatnonzero(levels > 1)
+    for rows in np.array_split(below, len(below) // _ROWS_AT_A_TIME + 1):
+        scores = sketches[rows] @ references.T - _LEVEL_PENALTY * np.abs(levels[rows, None] - their_levels)
+        nearest[rows] = np.where(their_levels > 1, scores, -np.inf).argmax(axis=1)
+    similarity = np.where(levels > 1, (sketches * references[nearest]).sum(axis=1) * (nearest > 0), 1)
+    return candidates[nearest], similarity

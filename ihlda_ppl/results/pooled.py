@@ -13,13 +13,12 @@ from scipy import sparse
 from ihlda_models.errors import InputError
 from ihlda_models.spec import require_choice
 from ihlda_ppl._util.text import counted, percent
-from ihlda_ppl.results import redrawing, support
-from ihlda_ppl.results.ancestry import subtree_members
-from ihlda_ppl.results.consensus import Consensus, indicator
-from ihlda_ppl.results.edits import GROUP, MERGED, MOVED, Listing, edits_in_words
-from ihlda_ppl.results.kept_draws import KeptDraws
+from ihlda_ppl.results import redrawing
+from ihlda_ppl.results.consensus import Consensus, agreement, indicator, support
+from ihlda_ppl.results.draws import KeptDraws
+from ihlda_ppl.results.edits import GROUP, MERGED, MOVED, Listing, edits_in_words, with_names
 from ihlda_ppl.results.matching import UNMATCHED, own_shares, standardised
-from ihlda_ppl.results.names import with_names
+from ihlda_ppl.results.tables import subtree_members
 
 INTERVAL = 0.9
 FEW_DRAWS = 20
@@ -104,7 +103,7 @@ class Pooled:
     def _recurrence(self) -> dict[str, np.ndarray]:
         """The chains vouch neither for a topic that the user made, nor for a parent that the user chose."""
         tree, edits = self.consensus, np.array(self.listing.edits, object)
-        chances = np.array([support.support(counts, self.n_chains) for counts in (tree.counts, tree.placed)])
+        chances = np.array([support(counts, self.n_chains) for counts in (tree.counts, tree.placed)])
         chances[:, 0], chances[:, 1:] = 1, chances[:, 1:] if self._can_compare else np.nan
         rows = pd.Index(tree.ids).get_indexer([keys[0] for keys in self.listing.keys])
         is_made = (edits == MERGED) | (edits == GROUP)
@@ -124,7 +123,7 @@ class Pooled:
         """As in `Diagnosis`."""
         tree = self.consensus
         counts = np.append(tree.counts[1:], tree.has[tree.minorities].sum(axis=1))
-        return support.agreement(counts, self.n_chains) if self._can_compare else None
+        return agreement(counts, self.n_chains) if self._can_compare else None
 
     @cached_property
     def unmatched_share(self) -> float:

@@ -10,7 +10,7 @@ from ihlda_inference.hamiltonian.stable import draw_tilted_stable
 from ihlda_inference.readout.compact import CompactTree
 from ihlda_inference.readout.proportions import DocumentPrior
 from ihlda_inference.stream import new_stream
-from ihlda_ppl.results.ancestry import subtree_members
+from ihlda_ppl.results.tables import subtree_members
 
 MOST_STABLE_PARTS = 100_000
 """An exact draw of a topic's words takes θ/d of these. Past that, d is small, and a Dirichlet serves."""

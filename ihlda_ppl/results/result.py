@@ -18,17 +18,14 @@ from ihlda_models.spec import ModelSpec, require_count
 from ihlda_models.tree import topic_id
 from ihlda_ppl._util.text import listed
 from ihlda_ppl.corpus import Corpus
-from ihlda_ppl.results.caps import truncation_notes
 from ihlda_ppl.results.consensus import Consensus
-from ihlda_ppl.results.edits import Edit, Editor, is_group
-from ihlda_ppl.results.every_draw import nearest_nodes
-from ihlda_ppl.results.kept_draws import KeptDraws
-from ihlda_ppl.results.matching import final_profiles
-from ihlda_ppl.results.names import Name, attached, find_named, renamed, with_names
+from ihlda_ppl.results.draws import KeptDraws, make_trace
+from ihlda_ppl.results.edits import Edit, Editor, Name, attached, find_named, is_group, renamed, with_names
+from ihlda_ppl.results.matching import final_profiles, nearest_nodes
 from ihlda_ppl.results.pooled import Pooled
 from ihlda_ppl.results.seeded import seed_table
 from ihlda_ppl.results.tables import Tables, make_tables
-from ihlda_ppl.results.trace import make_trace
+from ihlda_ppl.results.truncation import truncation_notes
 from ihlda_ppl.sampling import history
 from ihlda_ppl.sampling.chain import Chain
 from ihlda_ppl.sampling.settings import Settings, Until
@@ -380,7 +377,7 @@ class Result:
     def _listed_ids(self, chain: int) -> dict[tuple[int, str], str]:
         """By draw and id, the listed topic that gets its tokens."""
         (table, sketches), tree = self.topic_draws(chain), self._pooled
-        nodes, _ = nearest_nodes(self.kept_draws, tree.consensus, chain, table["topic"], sketches)
+        nodes, _ = nearest_nodes(self.kept_draws, chain, table["topic"], sketches)
         keys = zip(table["draw"].tolist(), table["topic"], strict=True)
         return dict(zip(keys, (tree.listing.ids[row] for row in tree.destinations[nodes]), strict=True))
 

@@ -10,9 +10,9 @@ from ihlda_inference.readout.compact import CompactTree
 from ihlda_inference.start.clustering import Names
 from ihlda_ppl._util.text import counted, percent, printable
 from ihlda_ppl.corpus import Corpus
-from ihlda_ppl.results.ancestry import subtree_members
+from ihlda_ppl.results.matching import majority
 from ihlda_ppl.results.pooled import Pooled
-from ihlda_ppl.results.support import majority
+from ihlda_ppl.results.tables import subtree_members
 from ihlda_ppl.sampling.seeds import BELOW, SeedWords, find_seed_words, missing_word_notes
 
 HOLDING = 0.5

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ihlda_models.errors import InputError
-from ihlda_ppl._util.run_files import LOCK, MANIFEST, TRACE, has_checkpoint_files
+from ihlda_ppl._util.files import LOCK, MANIFEST, TRACE, has_checkpoint_files
 
 FORMAT_VERSION = 3
 CHECKPOINT_SECONDS = 60.0

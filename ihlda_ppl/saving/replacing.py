@@ -6,11 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from ihlda_models.errors import InputError
-from ihlda_ppl._util.messages import note
-from ihlda_ppl._util.text import listed, printable
+from ihlda_ppl._util.text import listed, note, printable
 from ihlda_ppl.results.result import AnyResult, Result
 from ihlda_ppl.saving.arguments import describe
-from ihlda_ppl.saving.folder import read_run
+from ihlda_ppl.saving.reader import read_run
 from ihlda_ppl.saving.writer import MADE_FROM_A_RUN, RunWriter
 
 _CHANGED_BY_RESUMING = ("chains", "draws", "thin", "discard", "max_nodes", "max_trace_gb")

@@ -20,10 +20,10 @@ import numpy as np
 from filelock import FileLock, Timeout
 
 from ihlda_models.errors import InputError
-from ihlda_ppl._util.messages import note
-from ihlda_ppl._util.run_files import CHECKPOINT_NAME, LOCK, MANIFEST, TRACE, has_checkpoint_files
-from ihlda_ppl._util.version import __version__
-from ihlda_ppl.results.names import Name
+from ihlda_ppl._util import __version__
+from ihlda_ppl._util.files import CHECKPOINT_NAME, LOCK, MANIFEST, TRACE, has_checkpoint_files
+from ihlda_ppl._util.text import note
+from ihlda_ppl.results.edits import Name
 from ihlda_ppl.results.result import Result
 from ihlda_ppl.saving.arguments import describe, describe_until
 from ihlda_ppl.saving.chains import pack_chain

@@ -1,22 +1,21 @@
 """`score` and `compare`: how well fits predict documents that they have not seen."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from itertools import compress, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from ihlda_models.errors import InputError
 from ihlda_models.spec import require_count
-from ihlda_ppl._util.messages import note
-from ihlda_ppl._util.text import counted, listed
+from ihlda_ppl._util.text import counted, listed, note
 from ihlda_ppl.corpus import Corpus
-from ihlda_ppl.results.kept_draws import KeptDraws, probabilities_at
-from ihlda_ppl.results.new_documents import NewDocuments
+from ihlda_ppl.results.draws import KeptDraws, NewDocuments, digests, probabilities_at
 from ihlda_ppl.results.result import Result
 from ihlda_ppl.sampling.executors import executor_or_threads
-from ihlda_ppl.scoring.unseen import bags, seen_ids
 
 SWEEPS = 20
 FEWEST_CHAINS = 4
@@ -79,7 +78,7 @@ def compare(
     # A source may be an iterator, which can be read only once.
     unseen = list(unseen) if isinstance(unseen, Iterator) else unseen
     aligned = {name: _aligned(labels[name], fit, unseen, read_options) for name, fit in fits.items()}
-    keys = {name: bags(new.counts(), new.vocabulary)[2] for name, new in aligned.items()}
+    keys = {name: _bags(new.counts(), new.vocabulary)[2] for name, new in aligned.items()}
     for name, _ in others:
         if not np.array_equal(keys[name], keys[first]):
             raise InputError(
@@ -107,7 +106,7 @@ def _aligned(label: str, fit: Result, unseen: Any, read_options: Mapping[str, An
     if not fit.kept_draws.are_draws:
         raise InputError(f"{label} has no draws yet: resume it first")
     new = fit.corpus.align(unseen, **read_options)
-    if seen := seen_ids(fit, new):
+    if seen := _seen_ids(fit, new):
         raise InputError(
             f"{label} has seen {len(seen):,} of these {counted(len(new), 'document')} ({listed(seen, 3)}): "
             "score others, or set some aside with holdout_documents (--holdout-documents)"
@@ -124,7 +123,7 @@ def halves(new: Corpus, known: set[str], seed: int) -> tuple[np.ndarray, np.ndar
     """Tokens and offsets of twice as many documents: 2d and 2d + 1 are the halves of document d."""
     counts = new.counts()
     counts.data *= np.array([word in known for word in new.vocabulary])[counts.indices]
-    words, offsets, keys = bags(counts, new.vocabulary)
+    words, offsets, keys = _bags(counts, new.vocabulary)
     for key, (first, end) in zip(keys.tolist(), pairwise(offsets), strict=True):
         np.random.default_rng([seed, *key]).shuffle(words[first:end])
     middles = (offsets[:-1] + offsets[1:]) // 2
@@ -181,3 +180,75 @@ def _table(done: Mapping[str, _Completion], new: Corpus) -> pd.DataFrame:
         "mcse": mcse,
     }
     return pd.DataFrame(columns)
+
+
+# Setting documents aside, and making sure that a fit has not seen others
+
+FEWEST_TELLING_TOKENS = 10
+"""Shorter documents have the same words by chance."""
+
+
+def _bags(counts: sparse.csr_array, vocabulary: tuple[str, ...]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Tokens, offsets and digests that depend on neither a document's word order nor the vocabulary's."""
+    alphabet = np.argsort(np.array(vocabulary, object))
+    counts = counts[:, alphabet].sorted_indices()
+    ranks, offsets = counts.indices.repeat(counts.data), np.append(0, np.cumsum(counts.sum(axis=1)))
+    return alphabet[ranks], offsets, digests(ranks, offsets)
+
+
+def set_aside(corpus: Corpus, share: float) -> tuple[Corpus, Corpus]:
+    """(fitted, unseen). Words alone decide, so fits of any seed share them, and copies stay together."""
+    keys = _bags(corpus.counts(), corpus.vocabulary)[2][:, 0]
+    is_unseen = keys <= np.sort(keys)[max(round(share * len(corpus)), 1) - 1]
+    if not np.diff(corpus.offsets)[~is_unseen].any():
+        raise InputError(
+            f"holdout_documents={share:g} leaves nothing of {counted(len(corpus), 'document')} to fit"
+        )
+    return some_documents(corpus, ~is_unseen), replace(
+        some_documents(corpus, is_unseen), dropped={}, removed={}
+    )
+
+
+def some_documents(corpus: Corpus, keep: np.ndarray) -> Corpus:
+    """Unlike `select`, it leaves the vocabulary as it is."""
+    lengths = np.diff(corpus.offsets)
+    return replace(
+        corpus,
+        words=corpus.words[keep.repeat(lengths)],
+        offsets=np.append(0, np.cumsum(lengths[keep])),
+        ids=tuple(compress(corpus.ids, keep)),
+        labels=corpus.labels and tuple(compress(corpus.labels, keep)),
+        metadata=corpus.metadata[keep],
+        excerpts=tuple(compress(corpus.excerpts, keep)),
+        unknown=tuple(compress(corpus.unknown, keep)),
+        origin=corpus.origin and corpus.origin | {"holdouts": corpus.origin.get("holdouts", 0) + 1},
+        unfiltered=None,
+        folder=None,
+    )
+
+
+def is_numbered(corpus: Corpus) -> bool:
+    """Whether every id is its document's position in the source."""
+    positions = map(str, range(len(corpus) + len(corpus.dropped)))
+    return corpus.ids == tuple(name for name in positions if name not in corpus.dropped)
+
+
+def _seen_ids(fit: Result, new: Corpus) -> list[str]:
+    """Those of the aligned documents that the fit was given.
+
+    A text that a source has twice, under two ids, is two documents. So equal words settle the matter only
+    where the ids are mere positions, or where most documents are copies.
+    """
+    fitted = fit.corpus
+    whole = fitted.counts() if fit.heldout is None else fitted.counts() + fit.heldout.counts()
+    theirs, ours = (_bags(counts, fitted.vocabulary)[2][:, 0] for counts in (whole, new.counts()))
+    rows, lengths = pd.Index(fitted.ids).get_indexer(pd.Index(new.ids)), np.diff(new.offsets)
+    starts_alike = [
+        bool(text) and text == fitted.excerpts[row] for text, row in zip(new.excerpts, rows, strict=True)
+    ]
+    is_itself = (rows >= 0) & (lengths > 0) & ((theirs[rows] == ours) | starts_alike)
+    is_copy = np.isin(ours, theirs) & (lengths >= FEWEST_TELLING_TOKENS)
+    if 2 * (is_itself | is_copy).sum() > np.count_nonzero(lengths):
+        return list(compress(new.ids, is_itself | is_copy))
+    has_own_ids = new.origin.get("selections") or not is_numbered(new)
+    return list(compress(new.ids, is_itself if has_own_ids else is_copy))

@@ -10,11 +10,11 @@ from scipy import sparse
 
 from ihlda_models.errors import InputError
 from ihlda_models.spec import require_count
+from ihlda_ppl import metrics
 from ihlda_ppl._util.text import listed
 from ihlda_ppl.corpus import Corpus
 from ihlda_ppl.results.result import ChainChoice, Result
-from ihlda_ppl.scoring import metrics
-from ihlda_ppl.scoring.unseen import is_numbered
+from ihlda_ppl.scoring.comparison import is_numbered
 
 SCORES = {
     "perplexity": "held-out perplexity of the tree's tables; lower is better",

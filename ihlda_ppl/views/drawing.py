@@ -5,19 +5,24 @@ children is a box, and one without is a line of words.
 """
 
 import math
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import pairwise
+from os import PathLike
 from typing import Any
 
 import numpy as np
+from matplotlib import font_manager, rc_context, rcParams
 from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
+from matplotlib.ft2font import FT2Font
 from matplotlib.patches import FancyBboxPatch, PathPatch
 from matplotlib.path import Path
 from matplotlib.textpath import text_to_path
 
 from ihlda_ppl._util.text import word_separator
-from ihlda_ppl.views.fonts import families_for
 from ihlda_ppl.views.outline import Node
 
 FONT_SIZE = 8.0
@@ -198,3 +203,51 @@ def _thickness(node: Node) -> float:
 
 def _tint(colour: str, strength: float) -> tuple[float, ...]:
     return tuple(1 - strength * (1 - channel) for channel in to_rgb(colour))
+
+
+# Fonts for users' words
+
+
+def families_for(text: str) -> list[str]:
+    """Matplotlib's current font, then installed ones for the characters that it lacks, such as Japanese."""
+    families = list(rcParams["font.family"])
+    missing = _lacking(font_manager.findfont(font_manager.FontProperties()), set(text))
+    for font in sorted(
+        font_manager.fontManager.ttflist, key=lambda font: ("Sans" not in font.name, font.name)
+    ):
+        if not missing:
+            break
+        # Last Resort has a placeholder for every character.
+        if font.style == "normal" and font.weight == 400 and not font.name.startswith("Last Resort"):
+            still_missing = _lacking(font.fname, missing)
+            if still_missing != missing:
+                families.append(font.name)
+                missing = still_missing
+    if missing:
+        warnings.warn(
+            f"no installed font has {''.join(sorted(missing)[:5])!r}, so the figure shows boxes there; "
+            "install a font for this script, such as Noto Sans, and clear Matplotlib's font cache",
+            stacklevel=2,
+        )
+    return families
+
+
+@contextmanager
+def one_glyph_warning() -> Iterator[None]:
+    """Silences Matplotlib's warning for each missing character, since `families_for` gives one for all."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not support")
+        yield
+
+
+def _lacking(path: str, characters: set[str]) -> set[str]:
+    try:
+        font = FT2Font(path)
+    except (OSError, RuntimeError):  # Matplotlib's list of fonts can be out of date
+        return characters
+    return {character for character in characters if not font.get_char_index(ord(character))}
+
+
+def save_figure(figure: Figure, path: PathLike[str], dpi: int = 200) -> None:
+    with rc_context({"pdf.fonttype": 42}), one_glyph_warning():  # journals refuse the default, Type 3
+        figure.savefig(path, dpi=dpi)

@@ -16,7 +16,7 @@ from ihlda_models.tree import topic_path
 from ihlda_ppl._util.text import printable
 from ihlda_ppl.analysis.columns import is_date
 from ihlda_ppl.analysis.effects import Estimates
-from ihlda_ppl.views.fonts import families_for
+from ihlda_ppl.views.drawing import families_for
 from ihlda_ppl.views.outline import COLOURS, branch_colour
 
 MOST_TOPICS, MOST_CONTRASTS = 80, 60

@@ -15,12 +15,11 @@ from ihlda_models.errors import InputError
 from ihlda_ppl._util.text import chance, listed, printable, word_separator
 from ihlda_ppl.analysis.effects import Estimates
 from ihlda_ppl.analysis.formulas import INTERCEPT
-from ihlda_ppl.analysis.labelled import LONGEST_NAME
-from ihlda_ppl.analysis.shares import kinds_in_words
-from ihlda_ppl.results.merging import merged
-from ihlda_ppl.results.names import id_for_name
-from ihlda_ppl.results.support import RELIABLE
-from ihlda_ppl.views.words import top_words
+from ihlda_ppl.analysis.prevalence import LONGEST_NAME, kinds_in_words
+from ihlda_ppl.results.consensus import RELIABLE
+from ihlda_ppl.results.edits import id_for_name
+from ihlda_ppl.results.tables import merged
+from ihlda_ppl.views.rankings import top_words
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -1,4 +1,4 @@
-"""A fit as files for other programs."""
+"""A fit, and its effects, as files for other programs."""
 
 import json
 import re
@@ -11,19 +11,16 @@ import pandas as pd
 
 from ihlda_models.errors import InputError
 from ihlda_models.spec import require_choice, require_count
-from ihlda_ppl._util.staging import staged
+from ihlda_ppl._util.files import staged
 from ihlda_ppl._util.text import printable, word_separator
-from ihlda_ppl.analysis.groups import group_means
+from ihlda_ppl.analysis.prevalence import group_means
 from ihlda_ppl.corpus import Corpus
-from ihlda_ppl.results.merging import cut_if_asked
 from ihlda_ppl.results.result import ChainChoice, Result
-from ihlda_ppl.results.tables import Tree
+from ihlda_ppl.results.tables import Tree, cut_if_asked
 from ihlda_ppl.saving.arguments import describe
-from ihlda_ppl.views.documents import ranked_documents
-from ihlda_ppl.views.dot import to_dot
-from ihlda_ppl.views.figure import plot_tree
-from ihlda_ppl.views.records import topic_records
-from ihlda_ppl.views.words import RANKINGS, top_words, word_table
+from ihlda_ppl.views.effects import Effects
+from ihlda_ppl.views.rankings import RANKINGS, ranked_documents, top_words, topic_records, word_table
+from ihlda_ppl.views.trees import plot_tree, to_dot
 
 FORMATS = ("csv", "json", "dot", "png", "pdf", "svg", "nc", "pooled")
 DEFAULT_FORMATS = ("csv", "json", "dot", "png", "pdf", "nc", "pooled")
@@ -104,6 +101,42 @@ def export(
     return [folder / name for name in writers]
 
 
+def write_effects(
+    effects: Effects,
+    folder: Path,
+    columns: Sequence[str] | None,
+    by: str | None,
+    topics: Sequence[str] | None,
+    formats: Sequence[str],
+    force: bool,
+) -> list[Path]:
+    """Writes all the files or none. Without `columns`, each of the formula's but `by` is plotted."""
+    from matplotlib.figure import Figure
+
+    from ihlda_ppl.views.drawing import save_figure
+
+    for name in formats:
+        require_choice("a format", name, ("png", "pdf", "svg"))
+    tables, figures = {"effects.csv": effects.table}, dict[str, Figure]()
+    for column in dict.fromkeys(columns or [name for name in effects.design.data if name != by]):
+        stem = "by-" + re.sub(r"\W", "_", column)[:50]
+        while f"{stem}.csv".lower() in map(str.lower, tables):
+            stem += "_"
+        figure = effects.plot(column, by, topics, figure=Figure())
+        tables[f"{stem}.csv"] = (
+            effects.contrasts(column, by)
+            if column in effects.design.categories
+            else effects.predict(column, by)
+        )
+        figures |= {f"{stem}.{name}": figure for name in formats}
+    with staged(folder, names := [*tables, *figures], force) as scratch:
+        for name, table in tables.items():
+            write_csv(table.set_index("topic"), scratch / name)
+        for name, figure in figures.items():
+            save_figure(figure, scratch / name)
+    return [folder / name for name in names]
+
+
 def beside_metadata(shares: pd.DataFrame, corpus: Corpus) -> pd.DataFrame:
     """The documents' label and metadata, and then their shares. A topic keeps its name if a column has it."""
     columns, label = (
@@ -163,19 +196,13 @@ def _topics_with_words(tables: Tree, n: int) -> pd.DataFrame:
 
 
 def _figure_writer(tables: Tree, min_tokens: int | None, words: int) -> Callable[[Path], None]:
-    from matplotlib import rc_context
     from matplotlib.figure import Figure
 
-    from ihlda_ppl.views.fonts import one_glyph_warning
+    from ihlda_ppl.views.drawing import save_figure
 
     figure = plot_tree(tables, min_tokens, words=words, figure=Figure())
     dpi = min(200, int((_MOST_PIXELS / figure.get_size_inches().prod()) ** 0.5))
-
-    def write(path: Path) -> None:
-        with rc_context({"pdf.fonttype": 42}), one_glyph_warning():  # journals refuse the default, Type 3
-            figure.savefig(path, dpi=dpi)
-
-    return write
+    return partial(save_figure, figure, dpi=dpi)
 
 
 def _write_trace(fit: Result, path: Path) -> None:

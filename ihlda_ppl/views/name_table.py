@@ -7,14 +7,14 @@ from typing import Any
 import pandas as pd
 
 from ihlda_models.errors import InputError
-from ihlda_ppl._util.staging import staged
+from ihlda_ppl._util.files import staged
 from ihlda_ppl._util.text import listed, printable
 from ihlda_ppl.corpus.documents import Reading
-from ihlda_ppl.corpus.options import ReadOptions
 from ihlda_ppl.corpus.reading.sources import read_side_table
+from ihlda_ppl.read_options import ReadOptions
 from ihlda_ppl.results.result import AnyResult, Result
 from ihlda_ppl.views.export import typed_text, write_csv
-from ihlda_ppl.views.words import top_words
+from ihlda_ppl.views.rankings import top_words
 
 _WORDS, SAME_WORDS = 10, 0.8
 """A row of an earlier template goes to the one topic that still has this share of its words."""

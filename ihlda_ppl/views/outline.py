@@ -10,14 +10,13 @@ import numpy as np
 
 from ihlda_models.tree import Path, topic_path
 from ihlda_ppl._util.text import counted, listed, percent, printable
-from ihlda_ppl.results.merging import nearest_kept
+from ihlda_ppl.metrics import MIN_TOKENS
+from ihlda_ppl.results.consensus import DOUBTFUL, RELIABLE
 from ihlda_ppl.results.pooled import Pooled
 from ihlda_ppl.results.result import Result
 from ihlda_ppl.results.seeded import seed_notes
-from ihlda_ppl.results.support import DOUBTFUL, RELIABLE
-from ihlda_ppl.results.tables import Tree
-from ihlda_ppl.scoring.metrics import MIN_TOKENS
-from ihlda_ppl.views.words import top_words
+from ihlda_ppl.results.tables import Tree, nearest_kept
+from ihlda_ppl.views.rankings import top_words
 
 LONGEST_WORD = 40
 MOST_DRAWN = 300

@@ -10,7 +10,7 @@ from pandas.tseries.api import guess_datetime_format
 
 from ihlda_models.errors import InputError
 from ihlda_ppl.corpus.documents import name_words
-from ihlda_ppl.corpus.options import spelled
+from ihlda_ppl.read_options import spelled
 
 YEAR_LAST = re.compile(r"(?<![\d./-])(\d\d?)([./-]) ?(\d\d?)\2 ?(\d{4}|\d\d),?(?=$|[ T])")
 _YEAR_FIRST = re.compile(r"(\d{4})([./-]) ?(\d\d?)\2 ?(\d\d?)(?![\d./-])")

@@ -14,8 +14,8 @@ from ihlda_models.errors import InputError
 from ihlda_ppl._util.text import counted, listed
 from ihlda_ppl.corpus.documents import Reading, name_words
 from ihlda_ppl.corpus.metadata.dates import read_dates
-from ihlda_ppl.corpus.options import ReadOptions, spelled
 from ihlda_ppl.corpus.values import DATES, as_series, is_missing, plain_value, type_of
+from ihlda_ppl.read_options import ReadOptions, spelled
 
 # Among numbers or dates these say that there is none. Among words they may be an answer.
 _NO_VALUE = re.compile(

@@ -10,8 +10,8 @@ import numpy as np
 from ihlda_models.errors import InputError
 from ihlda_ppl._util.text import listed
 from ihlda_ppl.corpus.documents import ROW_NAMES, Reading, Table, column_key
-from ihlda_ppl.corpus.options import spelled
 from ihlda_ppl.corpus.values import as_name
+from ihlda_ppl.read_options import spelled
 
 # In order of preference, and spelled as `column_key` leaves them.
 ID_NAMES = ("id", "docid", "documentid", "textid")

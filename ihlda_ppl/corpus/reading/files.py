@@ -16,7 +16,7 @@ import chardet
 
 from ihlda_models.errors import InputError
 from ihlda_ppl.corpus.documents import MEGABYTE, Reading
-from ihlda_ppl.corpus.options import spelled
+from ihlda_ppl.read_options import spelled
 
 # Small files may unpack to any ratio: repetitive text does, and harms nothing.
 EXPANSION_ALLOWANCE = 50 * MEGABYTE

@@ -16,13 +16,13 @@ from scipy import sparse
 from ihlda_models.errors import InputError
 from ihlda_ppl._util.text import listed
 from ihlda_ppl.corpus.documents import Document, Reading, Table, column_key
-from ihlda_ppl.corpus.options import spelled
 from ihlda_ppl.corpus.reading.columns import ID_NAMES, OTHER_TEXT_NAMES, TEXT_NAMES
 from ihlda_ppl.corpus.reading.counts import read_count_table, read_matrix
 from ihlda_ppl.corpus.reading.folders import read_files
-from ihlda_ppl.corpus.reading.frames import frame_table
 from ihlda_ppl.corpus.reading.records import as_content, read_table
+from ihlda_ppl.corpus.reading.tables import frame_table
 from ihlda_ppl.corpus.values import as_name
+from ihlda_ppl.read_options import spelled
 
 
 def read_object(source: Any, reading: Reading) -> Iterable[Document]:

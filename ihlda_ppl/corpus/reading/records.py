@@ -14,10 +14,10 @@ import pandas as pd
 from ihlda_models.errors import InputError
 from ihlda_ppl._util.text import listed
 from ihlda_ppl.corpus.documents import ROW_NAMES, Document, Reading, Table, column_key
-from ihlda_ppl.corpus.options import spelled
 from ihlda_ppl.corpus.reading import columns as roles
 from ihlda_ppl.corpus.reading.counts import read_count_table
 from ihlda_ppl.corpus.values import DEEPEST_NESTING, as_name, is_missing, plain_value
+from ihlda_ppl.read_options import spelled
 
 MOST_SPARSE_COLUMNS = 1000
 MOST_NESTED_FIELDS = 200

@@ -12,12 +12,10 @@ import pandas as pd
 from ihlda_models.errors import InputError
 from ihlda_ppl._util.text import listed
 from ihlda_ppl.corpus.documents import Document, Reading, Table
-from ihlda_ppl.corpus.options import FORMATS, spelled
 from ihlda_ppl.corpus.reading import counts
-from ihlda_ppl.corpus.reading.delimited import read_delimited
-from ihlda_ppl.corpus.reading.exports import is_chat, read_articles, read_chat
 from ihlda_ppl.corpus.reading.files import decode, explained_errors, read_bytes
 from ihlda_ppl.corpus.reading.folders import (
+    OFFICE_SUFFIX,
     Collection,
     is_text,
     open_folder,
@@ -26,7 +24,6 @@ from ihlda_ppl.corpus.reading.folders import (
     read_collection,
     read_files,
 )
-from ihlda_ppl.corpus.reading.frames import frame_table, read_parquet, read_stata
 from ihlda_ppl.corpus.reading.objects import (
     json_values,
     read_frame,
@@ -35,9 +32,10 @@ from ihlda_ppl.corpus.reading.objects import (
     refuse_columns,
     unwrap,
 )
-from ihlda_ppl.corpus.reading.office import OFFICE_SUFFIX
-from ihlda_ppl.corpus.reading.plain_text import find_format, read_mallet
+from ihlda_ppl.corpus.reading.plain_text import find_format, is_chat, read_articles, read_chat, read_mallet
 from ihlda_ppl.corpus.reading.records import flattened, read_table
+from ihlda_ppl.corpus.reading.tables import frame_table, read_delimited, read_parquet, read_stata
+from ihlda_ppl.read_options import FORMATS, spelled
 
 TABLE_SUFFIXES = {f".{name}": name for name in ("csv", "tsv", "xlsx", "parquet", "dta", "json", "jsonl")}
 TABLE_SUFFIXES |= {".tab": "tsv", ".xlsm": "xlsx", ".pq": "parquet", ".ndjson": "jsonl"}

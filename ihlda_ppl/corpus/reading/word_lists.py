@@ -14,9 +14,9 @@ from typing import Any
 from ihlda_models.errors import InputError
 from ihlda_ppl._util.text import listed
 from ihlda_ppl.corpus.documents import Reading, column_key
-from ihlda_ppl.corpus.options import spelled
 from ihlda_ppl.corpus.reading.columns import WORD_NAMES
 from ihlda_ppl.corpus.reading.files import decode, read_bytes
+from ihlda_ppl.read_options import spelled
 
 _FILE_NAME = re.compile(r"\w\.(txt|csv|tsv)$", re.IGNORECASE)
 _HEADINGS = (*WORD_NAMES, "words", "terms", "vocab", "vocabulary", "stopword", "stopwords", "x", "v1")

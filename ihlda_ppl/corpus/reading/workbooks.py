@@ -16,10 +16,9 @@ from openpyxl.utils.escape import unescape
 from ihlda_models.errors import InputError
 from ihlda_ppl._util.text import listed
 from ihlda_ppl.corpus.documents import Reading, Table
-from ihlda_ppl.corpus.options import spelled
-from ihlda_ppl.corpus.reading.files import one_line
-from ihlda_ppl.corpus.reading.folders import checked_zip
-from ihlda_ppl.corpus.reading.grids import Row, find_header, grid_table, known_names, rows_with_data
+from ihlda_ppl.corpus.reading.files import checked_zip, one_line
+from ihlda_ppl.corpus.reading.tables import Row, find_header, grid_table, known_names, rows_with_data
+from ihlda_ppl.read_options import spelled
 
 _LONGEST_CELL = 32_767
 _MERGED_RANGE = re.compile(rb"""mergeCell ref=["']([A-Z]+\d+:[A-Z]+\d+)""")

@@ -8,7 +8,6 @@ from typing import Any
 import regex
 
 from ihlda_models.errors import InputError
-from ihlda_ppl.corpus.options import spelled
 from ihlda_ppl.corpus.words.tokenizing import (
     DOTTED_I_LANGUAGES,
     first_standard_form,
@@ -17,6 +16,7 @@ from ihlda_ppl.corpus.words.tokenizing import (
     tokenize,
     tokenize_as_first,
 )
+from ihlda_ppl.read_options import spelled
 
 Tokenizer = Callable[[str], Iterable[str]]
 

@@ -1,19 +1,167 @@
 """Which words a corpus keeps, and which filter or frequency cut removed each of the others."""
 
 import math
+import re
 from collections import Counter, defaultdict
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ihlda_models.errors import InputError
 from ihlda_ppl._util.text import counted, listed
 from ihlda_ppl.corpus.documents import Reading
-from ihlda_ppl.corpus.options import ReadOptions, spelled
-from ihlda_ppl.corpus.tokens import Offsets, Words, document_frequencies, look_up
-from ihlda_ppl.corpus.words.phrases import Phrase, find_phrases, join_phrases
-from ihlda_ppl.corpus.words.rules import WordRules
+from ihlda_ppl.corpus.tokens import Offsets, Words, document_frequencies, look_up, select_tokens
+from ihlda_ppl.corpus.words.rules import Tokenizer, WordRules
 from ihlda_ppl.corpus.words.scan import Scan
+from ihlda_ppl.corpus.words.stop_words import find_language, languages, stop_list
+from ihlda_ppl.corpus.words.tokenizing import VERSION, tokenize
+from ihlda_ppl.read_options import ReadOptions, spelled
+
+# The rules for a corpus: its language, its stop words, and the defaults that suit its input
+
+DEFAULT_MIN_LENGTH = 3
+# Languages in which everyday nouns are shorter, such as Vietnamese cá, Turkish su and Danish by.
+_MIN_LENGTHS = dict.fromkeys(("vi", "yo"), 1) | dict.fromkeys(
+    ("tr", "hu", "et", "da", "no", "nb", "nn", "sv"), 2
+)
+
+
+def choose_rules(scan: Scan, reading: Reading, tokenizer: Tokenizer | None) -> WordRules:
+    options = reading.options
+    built_in = scan.is_raw_text and tokenizer is None
+    filter_by_default = scan.is_raw_text and reading.vocabulary is None
+    wants_list = options.stop_words is None and not options.keep_stop_words
+    wants_list &= bool(filter_by_default or options.language)
+    language = _language(scan, reading, wants_list)
+    has_capitals = any(word != word.lower() for word in reading.vocabulary or ())
+    shortest = _MIN_LENGTHS.get(str(language), DEFAULT_MIN_LENGTH) if built_in and filter_by_default else 0
+    rules = WordRules(
+        drop_numbers=built_in and filter_by_default,
+        strip_clitics=built_in,
+        lowercase=built_in and not options.keep_case and not has_capitals,
+        language=language,
+        lemmas=bool(options.lemmas),
+        min_length=int(options.min_length or shortest),
+        min_length_uncased=int(options.min_length or 0),
+        stop_words=tuple(sorted(stop_list(language))) if language and wants_list else (),
+        version=VERSION,
+    )
+    if reading.stop_words is not None:
+        rules = replace(rules, stop_words=_as_text(reading.stop_words, rules, reading))
+        if filter_by_default:
+            reading.note(
+                f"The given stop words replace the language's; {spelled('extra_stop_words')} adds to them."
+            )
+    return replace(rules, extra_stop_words=_as_text(reading.extra_stop_words, rules, reading))
+
+
+def _language(scan: Scan, reading: Reading, wants_list: bool) -> str | None:
+    options = reading.options
+    if options.language:
+        language = re.split("[-_]", options.language.strip().lower())[0]
+        if wants_list and not stop_list(language):
+            if not options.lemmas:
+                codes = " ".join(languages())
+                raise InputError(
+                    f"no stop words for language {language!r}; give a file of them, or one of: {codes}"
+                )
+            reading.note(f"There is no stop list for {language!r}; give one as {spelled('stop_words')}.")
+        return language
+    if not (scan.is_raw_text or options.lemmas):
+        return None
+    found = find_language(scan.token_counts())
+    if found is None and wants_list:
+        reading.note(
+            "No stop list fits the text, so the English one was used; "
+            f"set {spelled('language')}, or give a list as {spelled('stop_words')}."
+        )
+    elif found not in (None, "en"):
+        reading.note(f"Took the language to be {found!r}; {spelled('language')} sets another.")
+    return found or "en"
+
+
+def _as_text(entries: list[str], rules: WordRules, reading: Reading) -> tuple[str, ...]:
+    """The user's stop words, and the words that they would be if they stood in the text."""
+    tokens = {entry: tokenize(entry) if rules.strip_clitics else [entry] for entry in entries}
+    if several := [entry for entry, parts in tokens.items() if len(parts) > 1]:
+        reading.note(f"These stop words are several words, each of which is removed: {listed(several)}.")
+    words = {token for parts in tokens.values() for token in parts}
+    return tuple(sorted(words | set(map(rules.base_form, words))))
+
+
+# Collocations: pairs of words that stand side by side far more often than chance would have it.
+#
+# The score is normalised pointwise mutual information, log(p(a, b) / (p(a) p(b))) / -log p(a, b), which is 0
+# for independent words and 1 for words that only occur together. See G. Bouma (2009), "Normalized (pointwise)
+# mutual information in collocation extraction", Proceedings of GSCL.
+
+LEAST_SCORE = 0.5
+LEAST_COUNT = 5
+
+Phrase = tuple[str, ...]
+
+
+def _find_phrases(scan: Scan, token_words: Sequence[str | None]) -> list[Phrase]:
+    """The pairs that reach both thresholds, best first. Probabilities are shares of all the tokens."""
+    numbers, words, _, pairs = _neighbours(scan, token_words)
+    pairs, counts = np.unique(pairs, return_counts=True)
+    first, second = np.divmod(pairs, max(len(numbers), 1))
+    shares, joint = np.bincount(words[words >= 0]) / max(len(words), 1), counts / max(len(words), 1)
+    scores = np.log(joint / (shares[first] * shares[second])) / -np.log(joint)
+    good = np.flatnonzero((counts >= LEAST_COUNT) & (scores >= LEAST_SCORE) & (first != second))
+    names = list(numbers)
+    return [(names[first[pair]], names[second[pair]]) for pair in sorted(good, key=lambda p: -scores[p])]
+
+
+def join_phrases(
+    scan: Scan, token_words: Sequence[str | None], phrases: Sequence[Sequence[str]]
+) -> tuple[Words, Offsets, list[str]]:
+    """The scan's tokens with each phrase as one, numbered after the distinct tokens, and the phrases' names.
+
+    `token_words` has stop words too, which a user's phrase may hold. Where two phrases overlap, the
+    earlier in `phrases` is joined.
+    """
+    if not phrases:
+        return scan.words, scan.offsets, []
+    numbers, numbered, positions, pairs = _neighbours(scan, token_words)
+    by_start = defaultdict(list)
+    for rank, phrase in enumerate(phrases):
+        if None not in (codes := list(map(numbers.get, phrase))):
+            by_start[numbers[phrase[0]] * len(numbers) + numbers[phrase[1]]].append((rank, codes))
+    found, goes_on = (
+        np.isin(pairs, list(by_start)),
+        np.isin(np.arange(len(numbered)), positions, kind="table"),
+    )
+    places = sorted(
+        (rank, at, at + len(codes))
+        for pair, at in zip(pairs[found].tolist(), positions[found].tolist(), strict=True)
+        for rank, codes in by_start[pair]
+        if len(codes) == 2
+        or (numbered[at : at + len(codes)].tolist() == codes and goes_on[at : at + len(codes) - 1].all())
+    )
+    words, keep, taken = scan.words.copy(), np.ones(len(scan.words), bool), bytearray(len(scan.words))
+    for rank, start, end in places:
+        if not any(taken[start:end]):
+            taken[start:end] = b"\1" * (end - start)
+            words[start], keep[start + 1 : end] = len(token_words) + rank, False
+    return *select_tokens(words, scan.offsets, keep), ["_".join(phrase) for phrase in phrases]
+
+
+def _neighbours(
+    scan: Scan, token_words: Sequence[str | None]
+) -> tuple[dict[str, int], np.ndarray, np.ndarray, np.ndarray]:
+    """The words' numbers, each token's number, and the place and code of each pair with nothing between."""
+    numbers = {word: n for n, word in enumerate(sorted({word for word in token_words if word is not None}))}
+    words = np.array([-1 if w is None else numbers[w] for w in token_words], np.int64)[scan.words]
+    follows = ~scan.after_break & (words >= 0)
+    follows[scan.offsets[scan.offsets < len(words)]] = False
+    positions = np.flatnonzero((words[:-1] >= 0) & follows[1:])
+    return numbers, words, positions, words[positions] * len(numbers) + words[positions + 1]
+
+
+# The filters and the frequency cuts
 
 DEFAULT_MIN_SHARE = 0.01
 DEFAULT_MIN_DF_RANGE = (2, 100)
@@ -100,7 +248,7 @@ class Choice:
 
 def choose_words(scan: Scan, rules: WordRules, reading: Reading) -> Choice:
     verdicts = [rules.judge(token) for token in scan.distinct_tokens]
-    found = find_phrases(scan, _kept(verdicts)) if reading.options.phrases else []
+    found = _find_phrases(scan, _kept(verdicts)) if reading.options.phrases else []
     parts = (rules.tokens(entry) if rules.strip_clitics else entry.split() for entry in reading.extra_phrases)
     given = [tuple(rules.judge(w)[0] for token in tokens for w in token.split("_")) for tokens in parts]
     own = sorted(dict.fromkeys(phrase for phrase in given if len(phrase) > 1), key=len, reverse=True)

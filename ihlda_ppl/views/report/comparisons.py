@@ -8,17 +8,15 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from ihlda_models.errors import InputError
-from ihlda_ppl.analysis.claims import standing_out
 from ihlda_ppl.analysis.columns import YEAR_NAME, columns_of, require_column, tells_time
-from ihlda_ppl.analysis.effects import AUTO, Estimates
+from ihlda_ppl.analysis.effects import AUTO, Estimates, standing_out
 from ihlda_ppl.analysis.formulas import on_column, parse
-from ihlda_ppl.analysis.groups import group_means, one_value_a_row
-from ihlda_ppl.analysis.shares import OWN, SUBTREE
+from ihlda_ppl.analysis.prevalence import OWN, SUBTREE, group_means, one_value_a_row
 from ihlda_ppl.corpus import Corpus
 from ihlda_ppl.corpus.documents import Reading, name_words
 from ihlda_ppl.corpus.metadata.types import with_types
-from ihlda_ppl.corpus.options import ReadOptions
 from ihlda_ppl.corpus.values import type_of
+from ihlda_ppl.read_options import ReadOptions
 from ihlda_ppl.results.result import ChainChoice, Result
 from ihlda_ppl.views.report.charts import Chart, trend_charts
 

@@ -2,6 +2,7 @@
 
 import json
 import math
+from collections import Counter
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
@@ -11,23 +12,29 @@ import jinja2
 import numpy as np
 from markupsafe import Markup
 
-from ihlda_ppl._util.messages import note
-from ihlda_ppl._util.paths import without_folders
-from ihlda_ppl._util.staging import staged
-from ihlda_ppl._util.text import counted, listed, percent, printable
-from ihlda_ppl._util.version import __version__
-from ihlda_ppl.analysis.bins import spelt
+from ihlda_models.errors import InputError
+from ihlda_ppl._util import __version__
+from ihlda_ppl._util.files import staged, without_folders
+from ihlda_ppl._util.text import counted, listed, note, percent, printable
+from ihlda_ppl.analysis.columns import spelt
+from ihlda_ppl.analysis.command import repeat_command
+from ihlda_ppl.analysis.methods import methods
+from ihlda_ppl.diagnostics.diagnosis import Diagnosis, as_strings, diagnose, recurrence, titled_tables
+from ihlda_ppl.diagnostics.mixing import FEWEST_DRAWS
+from ihlda_ppl.diagnostics.quantities import is_constant, label_free, main_quantities, track
+from ihlda_ppl.metrics import MIN_TOKENS
+from ihlda_ppl.results.consensus import DOUBTFUL
 from ihlda_ppl.results.edits import edits_in_words
 from ihlda_ppl.results.pooled import FEW_DRAWS
 from ihlda_ppl.results.result import ChainChoice, Result
-from ihlda_ppl.results.support import DOUBTFUL
+from ihlda_ppl.saving.arguments import describe
+from ihlda_ppl.scoring.evaluation import SCORES, evaluate, format_score
 from ihlda_ppl.views.outline import COLOURS, MOST_OPEN, outline, percent_range
-from ihlda_ppl.views.report import mosaic, provenance
+from ihlda_ppl.views.report.charts import Chart, rank_chart, trace_chart
 from ihlda_ppl.views.report.comparisons import compare, label_column
-from ihlda_ppl.views.report.forms import lemmas_for
-from ihlda_ppl.views.report.passages import passages
+from ihlda_ppl.views.report.overview import mosaic, passages
 from ihlda_ppl.views.report.search import search_index
-from ihlda_ppl.views.report.topics import GRADES, ending_at_a_word, largest, shown_topics
+from ihlda_ppl.views.report.topics import GRADES, ending_at_a_word, largest, lemmas_for, shown_topics
 
 MOST_TOPICS = 1000
 MOST_COMPARED = 100
@@ -72,14 +79,14 @@ def write_report(
             below=below,
             main=main,
             folded=len(tree.topics) - len(shown.topics),
-            columns=mosaic.columns(root),
+            columns=mosaic(root),
             groupings=groupings,
             trends=[comparison for comparison in comparisons if comparison.charts],
             regressions=notes,
             passages=list(passages(fit, main)) if pooled else [],
             index=search_index(shown, groupings, lemmas_for(fit.corpus)),
-            making=provenance.making(fit),
-            statistics=provenance.statistics(fit, chain),
+            making=_making(fit),
+            statistics=_statistics(fit, chain),
         )
         (scratch / path.name).write_text(page, encoding="utf-8")
     note(_contents(fit, [comparison.column for comparison in comparisons]))
@@ -116,3 +123,55 @@ def _template() -> jinja2.Template:
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     environment.filters["reach"] = lambda cells: float(np.nanmax(np.abs(list(cells.values())), initial=1e-4))
     return environment.get_template("report.html")
+
+
+# The last two sections: how the run was made, and how well it went
+
+WORST = 3
+"""So many of the label-free quantities are drawn first, and as many of those of topics."""
+
+
+def _making(fit: Result) -> dict[str, Any]:
+    try:
+        command, obstacle = repeat_command(fit, to_share=True), None
+    except InputError as error:
+        command, obstacle = None, str(error)
+    paragraph, citation, _ = methods(fit).split("\n\n")
+    return {
+        "methods": paragraph,
+        "citation": citation,
+        "command": command,
+        "lacks_folders": command and command != repeat_command(fit),
+        "obstacle": obstacle,
+        "dropped": Counter(fit.corpus.dropped.values()),
+    }
+
+
+def _statistics(fit: Result, chain: ChainChoice | None) -> dict[str, Any]:
+    diagnosis, scores = diagnose(fit), evaluate(fit, None, MIN_TOKENS, chain, {})
+    return {
+        "diagnosis": diagnosis,
+        "tables": {heading: as_strings(table) for heading, table in titled_tables(diagnosis)},
+        "plots": _plots(fit, diagnosis) if fit.n_draws >= 2 else {},
+        "recurrence": recurrence(diagnosis),
+        "scored_chain": fit.best_chain if chain == "best" else chain,
+        "scores": [(name, format_score(v), SCORES[name]) for name, v in scores.items() if v is not None],
+        "settings": describe(fit) | fit.corpus.columns | fit.corpus.preprocessing,
+    }
+
+
+def _plots(fit: Result, diagnosis: Diagnosis) -> dict[str, dict[str, Chart]]:
+    """The traces and the ranks of the quantities with the highest R-hat, and then of the main ones."""
+    free, tracks, every = label_free(fit.trace), track(fit), np.arange(fit.n_draws)
+    series = {name: (values, every) for name, values in free.items()}
+    series |= {name: (values, tracks.draws) for name, values in tracks.series.items()}
+    tables = diagnosis.summary, diagnosis.topic_summary
+    worst = [name for table in tables for name in table["r_hat"].astype(float).dropna().nlargest(WORST).index]
+    series = {
+        name: series[name] for name in [*worst, *main_quantities(free)] if not is_constant(series[name][0])
+    }
+    diverging = np.asarray(fit.trace["sample_stats"].data_vars.get("diverging", [[]]), bool).any(axis=0)
+    plots = {"Traces": {name: trace_chart(*each, np.flatnonzero(diverging)) for name, each in series.items()}}
+    if fit.n_draws >= FEWEST_DRAWS and len(fit.chains) > 1:
+        plots["Ranks"] = {name: rank_chart(values) for name, (values, _) in series.items()}
+    return plots

@@ -9,16 +9,17 @@ import pandas as pd
 import regex
 
 from ihlda_ppl._util.text import printable
-from ihlda_ppl.analysis.bins import spelt
-from ihlda_ppl.scoring.metrics import largest
+from ihlda_ppl.analysis.columns import spelt
+from ihlda_ppl.metrics import largest
 from ihlda_ppl.views.outline import LONGEST_WORD
 from ihlda_ppl.views.report.comparisons import Comparison
-from ihlda_ppl.views.report.forms import families
 from ihlda_ppl.views.report.topics import Shown
 
 WORDS_A_TOPIC, TOPICS_A_GROUP = 40, 5
 MOST_WORDS = 20_000
 """So many of the commonest words lead at least to the topic that uses them most."""
+MOST_FORMS = 12
+"""Of one word, the shortest first. A Finnish noun has hundreds."""
 
 
 def search_index(shown: Shown, groupings: list[Comparison], lemmas: Mapping[str, str]) -> dict[str, Any]:
@@ -59,3 +60,21 @@ def _groups(grouping: Comparison, ids: list[str]) -> Iterator[list[Any]]:
         best = excess[excess >= excess.max() / 10].nlargest(TOPICS_A_GROUP)
         pairs = [[ids.index(topic), round(1000 * more)] for topic, more in best.items()]
         yield [printable(spelt(group)), pairs, printable(grouping.column)]
+
+
+def families(words: set[str], lemmas: Mapping[str, str]) -> list[list[str]]:
+    """The forms of each of these lower-case words that has several."""
+    found = {_lemma(word, lemmas): set[str]() for word in words}
+    for form, lemma in lemmas.items():
+        if (forms := found.get(lemma.lower())) is not None:
+            forms.add(form.lower())
+    return [
+        sorted({lemma, *sorted(forms, key=lambda form: (len(form), form))[:MOST_FORMS], *forms & words})
+        for lemma, forms in sorted(found.items())
+        if forms - {lemma}
+    ]
+
+
+def _lemma(word: str, lemmas: Mapping[str, str]) -> str:
+    """A dictionary has German nouns with their capital."""
+    return (lemmas.get(word) or lemmas.get(word.capitalize(), word)).lower()

@@ -2,25 +2,25 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from simplemma.strategies import DefaultDictionaryFactory
 
 from ihlda_models.spec import require_count
 from ihlda_ppl._util.text import printable
 from ihlda_ppl.corpus import Corpus
-from ihlda_ppl.results.ancestry import subtree_members
-from ihlda_ppl.results.kept_draws import probabilities_at
-from ihlda_ppl.results.merging import cut, merged
-from ihlda_ppl.results.support import DOUBTFUL, RELIABLE
-from ihlda_ppl.results.tables import Tree
-from ihlda_ppl.scoring.metrics import largest as largest_of
-from ihlda_ppl.views.documents import ranked_documents
+from ihlda_ppl.corpus.words.rules import lemma_code
+from ihlda_ppl.metrics import largest as largest_of
+from ihlda_ppl.results.consensus import DOUBTFUL, RELIABLE
+from ihlda_ppl.results.draws import probabilities_at
+from ihlda_ppl.results.tables import Tree, cut, merged, subtree_members
 from ihlda_ppl.views.outline import LONGEST_WORD, Node, percent_range
-from ihlda_ppl.views.report.forms import lemmas_for, one_form_each
-from ihlda_ppl.views.words import top_words
+from ihlda_ppl.views.rankings import ranked_documents, top_words
 
 TITLE_WORDS = 3
 NEARLY_EMPTY = 0.01
@@ -123,7 +123,7 @@ def shown_topics(tree: Tree, root: Node, corpus: Corpus, words: int, documents: 
     vocabulary, total = tree.topic_word.columns, table["tokens"].sum()
 
     def spelt(chosen: Any) -> list[str]:
-        return one_form_each([printable(word, LONGEST_WORD) for word in chosen], lemmas)
+        return _one_form_each([printable(word, LONGEST_WORD) for word in chosen], lemmas)
 
     topics: dict[str, Topic] = {}
     for node, counts, row in zip(nodes, members.T @ uses, folded.topics.to_dict("records"), strict=True):
@@ -201,3 +201,30 @@ def ending_at_a_word(excerpt: str) -> str:
     """
     start, space, _ = excerpt.rpartition(" ")
     return f"{start}…" if space and excerpt.endswith("…") else excerpt
+
+
+# The forms of words, such as "war" and "wars", from simplemma's dictionaries
+
+
+def lemmas_for(corpus: Corpus) -> Mapping[str, str]:
+    """From each form to its lemma. A corpus that names no language is taken to be English."""
+    return _dictionary(lemma_code(corpus.preprocessing.get("language") or "en"))
+
+
+@lru_cache(maxsize=1)
+def _dictionary(language: str) -> Mapping[str, str]:
+    try:
+        return DefaultDictionaryFactory().get_dictionary(language)
+    except ValueError:  # the language has no dictionary
+        return {}
+
+
+def _one_form_each(words: list[str], lemmas: Mapping[str, str]) -> list[str]:
+    """
+    >>> _one_form_each(["films", "film", "actor"], {"films": "film"})
+    ['films', 'actor']
+    """
+    first: dict[str, str] = {}
+    for word in words:
+        first.setdefault(lemmas.get(word, word), word)
+    return list(first.values())

@@ -5,8 +5,7 @@ import pytest
 import statsmodels.api as sm
 from scipy import linalg, stats
 
-from ihlda_ppl.analysis.intervals import half_width, posterior_variances
-from ihlda_ppl.analysis.regression import ClusteredRegression
+from ihlda_ppl.analysis.regression import ClusteredRegression, half_width, posterior_variances
 
 
 def variances(design, clusters, outcomes):

@@ -9,7 +9,7 @@ import pytest
 import ihlda_ppl as ih
 from conftest import themed_documents
 from ihlda_ppl.analysis import transforming
-from ihlda_ppl.results import new_documents
+from ihlda_ppl.results.draws import NewDocuments
 from ppl.support import quick_fit, refusal
 
 DOCUMENTS, THEMES = themed_documents(40, length=15, seed=3)
@@ -52,10 +52,8 @@ def test_intervals_cover_the_true_shares_and_those_of_the_means_do_not(monkeypat
         return abs(((low <= truth[300:]) & (truth[300:] <= high)).mean() - 0.9) / np.sqrt(0.09 / 400)
 
     assert error_of_coverage() < 3.5
-    means = new_documents.NewDocuments.doc_topic
-    monkeypatch.setattr(
-        new_documents.NewDocuments, "with_samples", lambda *given: (mean := means(*given[:4]), [mean])
-    )
+    means = NewDocuments.doc_topic
+    monkeypatch.setattr(NewDocuments, "with_samples", lambda *given: (mean := means(*given[:4]), [mean]))
     assert error_of_coverage() > 10
 
 

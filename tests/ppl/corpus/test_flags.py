@@ -4,7 +4,8 @@ import typer
 from typer.testing import CliRunner
 
 from ihlda_ppl.cli.flags import with_flag_groups
-from ihlda_ppl.corpus import ReadOptions, read_corpus
+from ihlda_ppl.corpus import read_corpus
+from ihlda_ppl.read_options import ReadOptions
 
 
 def test_the_flags_give_what_the_keywords_give(write):

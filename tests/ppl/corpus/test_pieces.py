@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ihlda_ppl.corpus import Corpus, read_corpus
-from ihlda_ppl.corpus.words.pieces import cut
+from ihlda_ppl.corpus.words.scan import cut
 
 PARAGRAPHS = [f"{word} " * 39 + f"{word}." for word in ("apple", "melon", "lemon")]
 

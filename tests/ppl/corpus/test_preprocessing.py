@@ -8,8 +8,9 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
-from ihlda_ppl.corpus import ReadOptions, read_corpus
+from ihlda_ppl.corpus import read_corpus
 from ihlda_ppl.demo import demo_corpus
+from ihlda_ppl.read_options import ReadOptions
 
 
 @pytest.mark.parametrize(
@@ -165,9 +166,7 @@ def test_a_corpus_takes_default_options_only(clean, refused):
 
 
 def test_options_import_no_heavy_library():
-    code = (
-        "import sys; from ihlda_ppl.corpus import ReadOptions; print({'numpy', 'pandas'} & set(sys.modules))"
-    )
+    code = "import sys; import ihlda_ppl.read_options; print({'numpy', 'pandas'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
 
 

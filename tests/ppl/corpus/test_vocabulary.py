@@ -2,9 +2,9 @@ import math
 
 import pytest
 
-from ihlda_ppl.analysis.running_text import locate
+from ihlda_ppl.analysis.word_topics import locate
 from ihlda_ppl.corpus import Corpus, read_corpus
-from ihlda_ppl.corpus.words.phrases import LEAST_SCORE
+from ihlda_ppl.corpus.words.vocabulary import LEAST_SCORE
 
 TEXTS = [
     f"Social Security helps{n}. Bread and butter{n % 2}; north, south. Word{n} security" for n in range(6)

@@ -7,10 +7,8 @@ import pytest
 
 import ihlda_ppl as ih
 from ihlda_inference.readout.compact import OccupiedTree
-from ihlda_ppl.diagnostics.discrepancies import count_matrix, discrepancies
-from ihlda_ppl.diagnostics.predictive import predictive_check
-from ihlda_ppl.diagnostics.replicates import Replicator
-from ihlda_ppl.results.new_documents import NewDocuments
+from ihlda_ppl.diagnostics.predictive import Replicator, count_matrix, discrepancies, predictive_check
+from ihlda_ppl.results.draws import NewDocuments
 from ihlda_ppl.results.result import documents_of
 from ihlda_ppl.sampling.chain import pack
 from seeds import each_seed

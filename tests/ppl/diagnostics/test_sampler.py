@@ -9,7 +9,7 @@ import xarray as xr
 
 import ihlda_ppl as ih
 from ihlda_inference import moves
-from ihlda_ppl.diagnostics.sampler import acceptance_rates
+from ihlda_ppl.diagnostics.quantities import acceptance_rates
 
 QUICK = {"width": 2, "warmup": 0, "chains": 1, "stick_sampler": "slice", "progress": False}
 

@@ -10,7 +10,7 @@ from matplotlib import pyplot
 from scipy import stats
 
 import ihlda_ppl as ih
-from ihlda_ppl.diagnostics import predictive_groups, prior_groups
+from ihlda_ppl.diagnostics import to_arviz
 
 ADDED = ["prior", "log_prior", "prior_predictive", "posterior_predictive"]
 QUICK = {"chains": 2, "warmup": 30, "draws": 40, "stick_sampler": "slice", "progress": False}
@@ -103,7 +103,7 @@ def test_a_seed_decides_each_group_alone_and_the_groups_can_be_saved(fitted, dat
 
 
 def test_a_large_corpus_gets_fewer_replicates(fitted, monkeypatch):
-    monkeypatch.setattr(predictive_groups, "MOST_WORDS", 6 * fitted.corpus.n_tokens)
+    monkeypatch.setattr(to_arviz, "MOST_WORDS", 6 * fitted.corpus.n_tokens)
     words = fitted.to_arviz("posterior_predictive")["posterior_predictive"]["words"]
     assert words.shape[:2] == (2, 3) and words["draw"][-1] == fitted.n_draws - 1
 
@@ -114,8 +114,8 @@ def test_a_large_corpus_gets_fewer_replicates(fitted, monkeypatch):
     ids=["unbounded", "fixed"],
 )
 def test_other_trees_have_every_group_and_no_constant(corpus, options, monkeypatch):
-    monkeypatch.setattr(prior_groups, "PRIOR_DRAWS", 30)
-    monkeypatch.setattr(predictive_groups, "REPLICATES", 4)
+    monkeypatch.setattr(to_arviz, "PRIOR_DRAWS", 30)
+    monkeypatch.setattr(to_arviz, "REPLICATES", 4)
     data = ih.fit(corpus, **options, **QUICK).to_arviz(ADDED)
     assert set(ADDED) < set(data.children)
     for name, variable in data["posterior"].data_vars.items():

@@ -7,8 +7,7 @@ import numpy as np
 import pytest
 
 import ihlda_ppl as ih
-from ihlda_ppl.diagnostics.drift import draws_to_discard
-from ihlda_ppl.diagnostics.evidence import Evidence
+from ihlda_ppl.diagnostics.evidence import Evidence, draws_to_discard
 
 TINY = [list("aabab"), list("ccdcd"), list("abcd"), list("bbad")]
 

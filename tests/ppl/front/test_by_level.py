@@ -7,7 +7,7 @@ import numpyro.distributions as dist
 import pytest
 
 import ihlda_ppl as ih
-from ihlda_ppl.cli.model_flags import ModelFlags
+from ihlda_ppl.cli.flags import ModelFlags
 from ihlda_ppl.diagnostics.quantities import frozen_quantities, label_free
 from ihlda_ppl.simulation import Simulation
 

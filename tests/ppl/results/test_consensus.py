@@ -9,7 +9,8 @@ import pytest
 from scipy import stats
 
 import ihlda_ppl as ih
-from ihlda_ppl.results import matching, support
+from ihlda_ppl.results import matching
+from ihlda_ppl.results.consensus import agreement, support
 from ppl.results.planted import LEAVES, TRUE, planted_fit, topic_with
 from ppl.support import UNBOUNDED, quick_fit
 
@@ -67,7 +68,7 @@ def test_a_topic_goes_under_the_parent_that_most_chains_give_it(small_corpus):
     fit = planted_fit(small_corpus, tennis_at((1, 2)), *[TRUE] * 3)
     row = fit.topics.loc[topic_with(fit, "racket")]
     assert family(fit, "racket") == {"football", "tennis"} and row["chains"] == 4
-    assert row["parent_support"] == pytest.approx(support.support(np.array([3]), 4)[0]) != row["support"]
+    assert row["parent_support"] == pytest.approx(support(np.array([3]), 4)[0]) != row["support"]
 
 
 def test_a_topic_whose_parent_is_disputed_hangs_from_the_root(small_corpus):
@@ -164,7 +165,7 @@ def test_a_corpus_too_small_to_tell_topics_apart_still_has_whole_tables(document
 def test_support_is_the_tail_of_a_beta_binomial(n):
     counts = np.arange(n + 1)
     expected = stats.betabinom.sf(max(2, n / 2) - 1e-9, n, counts + 1, n - counts + 1)
-    np.testing.assert_allclose(support.support(counts, n), expected, atol=1e-8)
+    np.testing.assert_allclose(support(counts, n), expected, atol=1e-8)
 
 
 @pytest.mark.parametrize("n", [2, 3, 5, 8])
@@ -178,7 +179,7 @@ def test_agreement_is_that_of_all_the_ways_to_halve_the_chains(n):
         (lists(list(h)), lists([c for c in range(n) if c not in h])) for h in combinations(range(n), n // 2)
     ]
     expected = sum(2 * (a & b).sum() for a, b in halves) / sum(a.sum() + b.sum() for a, b in halves)
-    assert support.agreement(has.sum(axis=1), n) == pytest.approx(expected)
+    assert agreement(has.sum(axis=1), n) == pytest.approx(expected)
 
 
 def test_every_view_describes_the_one_tree(small_corpus, tmp_path):

@@ -18,7 +18,7 @@ from hypothesis import strategies as st
 
 import ihlda_ppl as ih
 from ihlda_models.hyperpriors import NAMED_FAMILIES
-from ihlda_ppl.saving import folder as reader
+from ihlda_ppl.saving import reader
 from ihlda_ppl.saving.arguments import describe, interpret
 from ihlda_ppl.saving.layout import file_checksum, manifest_checksum
 from ihlda_ppl.saving.writer import RunWriter

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from ihlda_models.errors import InputError
-from ihlda_ppl.scoring import metrics
+from ihlda_ppl import metrics
 
 
 @pytest.fixture(scope="module")

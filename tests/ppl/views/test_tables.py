@@ -8,7 +8,7 @@ import pytest
 
 from ihlda_models.errors import InputError
 from ihlda_ppl import views
-from ihlda_ppl.results.merging import cut
+from ihlda_ppl.results.tables import cut
 
 
 def with_metadata(fit, **columns):

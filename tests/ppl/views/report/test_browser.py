@@ -11,7 +11,7 @@ from playwright.sync_api import expect
 
 import ihlda_ppl as ih
 from ihlda_ppl._util.text import printable
-from ihlda_ppl.views.words import top_words
+from ihlda_ppl.views.rankings import top_words
 from ppl.support import assert_same_draws
 
 PHONE, PAPER = (390, 750), (688, 1000)  # A4, less the margins

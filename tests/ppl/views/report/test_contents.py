@@ -13,9 +13,10 @@ from scipy.stats import rankdata
 import ihlda_ppl as ih
 from ihlda_ppl._util.text import percent
 from ihlda_ppl.views.outline import branch_colour
-from ihlda_ppl.views.report import mosaic, page
+from ihlda_ppl.views.report import overview, page
 from ihlda_ppl.views.report.comparisons import time_column
-from ihlda_ppl.views.report.forms import families, lemmas_for
+from ihlda_ppl.views.report.search import families
+from ihlda_ppl.views.report.topics import lemmas_for
 from ppl.support import refusal
 
 
@@ -93,8 +94,8 @@ def test_shares_by_label_add_up_and_have_intervals(source, news_fit):
 
 
 def test_small_branches_are_gathered_and_rows_still_add_up(news_fit, written, monkeypatch):
-    monkeypatch.setattr(mosaic, "MOST_COLUMNS", 1)
-    monkeypatch.setattr(mosaic, "MOST_TILES", 0)
+    monkeypatch.setattr(overview, "MOST_COLUMNS", 1)
+    monkeypatch.setattr(overview, "MOST_TILES", 0)
     monkeypatch.setattr(page, "MOST_MAIN", 1)
     source = written(news_fit)
     assert "2 smaller topics" in text(parts(source, "div", 'class="column stack"')[0])

@@ -1,0 +1,44 @@
+# The public names. Type checkers read them here, and `__init__.py` imports each from here on first use.
+from ihlda_inference.convert import draw_from_state as draw_from_state
+from ihlda_inference.convert import state_from_draw as state_from_draw
+from ihlda_inference.eager import eager as eager
+from ihlda_inference.eager import one_after_another as one_after_another
+from ihlda_inference.kernel import IhLDAKernel as IhLDAKernel
+from ihlda_inference.tokens.conditional import token_conditional as token_conditional
+from ihlda_models import Counts as Counts
+from ihlda_models import Documents as Documents
+from ihlda_models import Draw as Draw
+from ihlda_models import InputError as InputError
+from ihlda_models import ModelSpec as ModelSpec
+from ihlda_models import Simulator as Simulator
+from ihlda_models import collapsed_model as collapsed_model
+from ihlda_models import counts_from_draw as counts_from_draw
+from ihlda_models import covariate_model as covariate_model
+from ihlda_models import generative_model as generative_model
+from ihlda_models import log_joint as log_joint
+from ihlda_models import marginal_model as marginal_model
+from ihlda_models import observe_counts as observe_counts
+from ihlda_models import response_model as response_model
+from ihlda_models import sample_dirichlet_words as sample_dirichlet_words
+from ihlda_models import sample_document_trees as sample_document_trees
+from ihlda_models import to_gumbel as to_gumbel
+from ihlda_models.enumeration import enumerate_given_sticks as enumerate_given_sticks
+from ihlda_models.tree import topic_id as topic_id
+from ihlda_ppl.checking import check as check
+from ihlda_ppl.corpus import Corpus as Corpus
+from ihlda_ppl.corpus import read_corpus as read_corpus
+from ihlda_ppl.demo import demo_corpus as demo_corpus
+from ihlda_ppl.front.estimator import IhLDA as IhLDA
+from ihlda_ppl.front.fit import Fit as Fit
+from ihlda_ppl.front.fit import load as load
+from ihlda_ppl.front.fitting import fit as fit
+from ihlda_ppl.front.running import RunStopped as RunStopped
+from ihlda_ppl.results.pooled import Pooled as Pooled
+from ihlda_ppl.results.sites import init_to_fit as init_to_fit
+from ihlda_ppl.results.sites import posterior_samples as posterior_samples
+from ihlda_ppl.results.tables import Tables as Tables
+from ihlda_ppl.scoring.comparison import compare as compare
+from ihlda_ppl.simulation import simulate as simulate
+from ihlda_ppl.sizing import choose_width as choose_width
+
+__version__: str

@@ -1,1 +1,0 @@
-"""Checks of the sampler, and corpora simulated from the model."""
