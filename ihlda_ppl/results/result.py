@@ -18,17 +18,14 @@ from ihlda_models.spec import ModelSpec, require_count
 from ihlda_models.tree import topic_id
 from ihlda_ppl._util.text import listed
 from ihlda_ppl.corpus import Corpus
-from ihlda_ppl.results.caps import truncation_notes
 from ihlda_ppl.results.consensus import Consensus
-from ihlda_ppl.results.edits import Edit, Editor, is_group
-from ihlda_ppl.results.every_draw import nearest_nodes
-from ihlda_ppl.results.kept_draws import KeptDraws
-from ihlda_ppl.results.matching import final_profiles
-from ihlda_ppl.results.names import Name, attached, find_named, renamed, with_names
+from ihlda_ppl.results.draws import KeptDraws, make_trace
+from ihlda_ppl.results.edits import Edit, Editor, Name, attached, find_named, is_group, renamed, with_names
+from ihlda_ppl.results.matching import final_profiles, nearest_nodes
 from ihlda_ppl.results.pooled import Pooled
 from ihlda_ppl.results.seeded import seed_table
 from ihlda_ppl.results.tables import Tables, make_tables
-from ihlda_ppl.results.trace import make_trace
+from ihlda_ppl.results.truncation import truncation_notes
 from ihlda_ppl.sampling import history
 from ihlda_ppl.sampling.chain import Chain
 from ihlda_ppl.sampling.settings import Settings, Until
@@ -41,11 +38,12 @@ def documents_of(corpus: Corpus) -> Documents:
     return Documents(corpus.words, corpus.offsets, len(corpus.vocabulary))
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(eq=False, repr=False)
 class Result:
     """A run's chains, and the tables and trace that are read off them.
 
-    `topics`, `topic_word` and `doc_topic` describe the consensus of all chains.
+    `topics`, `topic_word` and `doc_topic` describe the consensus of all chains. What is read off is kept, so
+    change a field by `dataclasses.replace`. Only `name_topics` works in place.
     """
 
     corpus: Corpus
@@ -70,6 +68,8 @@ class Result:
     """The goal and the minutes of a run of open length."""
     joining: tuple[Chain | None, ...] = ()
     """Chains that were added, and count once they have caught up. One that has not started is None."""
+    known_best_chain: int | None = field(default=None, init=False)
+    """`best_chain`, once it has been asked for. Finding it takes a sweep of each chain, so it is saved."""
     _tables: dict[int, Tables] = field(default_factory=dict, init=False)
 
     # The tree
@@ -143,10 +143,13 @@ class Result:
             topics=with_names(tables.topics, {id: name.text for id, name in found.items()})
         )
 
-    @cached_property
+    @property
     def best_chain(self) -> int:
         """The chain whose final state best predicts each token from all the others."""
-        return int(np.argmax([chain.log_predictive for chain in self.chains])) if self.chains[1:] else 0
+        if self.known_best_chain is None:
+            scores = [chain.log_predictive for chain in self.chains] if self.chains[1:] else [0]
+            self.known_best_chain = int(np.argmax(scores))
+        return self.known_best_chain
 
     def _chain_number(self, chain: ChainChoice) -> int:
         if chain == "best":
@@ -223,8 +226,8 @@ class Result:
         groups = {edit.topics[-1].topic for edit in edits}
         kept = tuple(name for name in names if not is_group(name) or name.topic in groups)
         copy = replace(self, attached_names=kept, edits=edits)
-        for slow in vars(self).keys() & {"kept_draws", "_agreed", "best_chain"}:
-            vars(copy)[slow] = vars(self)[slow]
+        copy.kept_draws, copy._agreed = self.kept_draws, self._agreed  # the chains are the same
+        copy.known_best_chain = self.known_best_chain
         return copy
 
     @cached_property
@@ -269,8 +272,7 @@ class Result:
                 texts[keys[0]] = new[topic]
         waiting = [name for name in self._lost if name.profile is not None and name.text not in new.values()]
         held = attached(texts, self._agreed.profiles)
-        # The rest of a result is frozen.
-        vars(self).update(attached_names=(*held, *waiting), _named={name.topic: name for name in held})
+        self.attached_names, self._named = (*held, *waiting), {name.topic: name for name in held}
         return self
 
     def with_curation_of(self, other: Result) -> Self:
@@ -375,7 +377,7 @@ class Result:
     def _listed_ids(self, chain: int) -> dict[tuple[int, str], str]:
         """By draw and id, the listed topic that gets its tokens."""
         (table, sketches), tree = self.topic_draws(chain), self._pooled
-        nodes, _ = nearest_nodes(self.kept_draws, tree.consensus, chain, table["topic"], sketches)
+        nodes, _ = nearest_nodes(self.kept_draws, chain, table["topic"], sketches)
         keys = zip(table["draw"].tolist(), table["topic"], strict=True)
         return dict(zip(keys, (tree.listing.ids[row] for row in tree.destinations[nodes]), strict=True))
 

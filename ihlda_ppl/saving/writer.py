@@ -20,10 +20,10 @@ import numpy as np
 from filelock import FileLock, Timeout
 
 from ihlda_models.errors import InputError
-from ihlda_ppl._util.messages import note
-from ihlda_ppl._util.run_files import CHECKPOINT_NAME, LOCK, MANIFEST, TRACE, has_checkpoint_files
-from ihlda_ppl._util.version import __version__
-from ihlda_ppl.results.names import Name
+from ihlda_ppl._util import __version__
+from ihlda_ppl._util.files import CHECKPOINT_NAME, LOCK, MANIFEST, TRACE, has_checkpoint_files
+from ihlda_ppl._util.text import note
+from ihlda_ppl.results.edits import Name
 from ihlda_ppl.results.result import Result
 from ihlda_ppl.saving.arguments import describe, describe_until
 from ihlda_ppl.saving.chains import pack_chain
@@ -154,9 +154,7 @@ class RunWriter:
             "written_by": f"ihlda-ppl {__version__}",
             "arguments": describe(fit),
             **corpora,
-            "best_chain": vars(fit).get(
-                "best_chain"
-            ),  # if it is known: finding it takes a sweep of each chain
+            "best_chain": fit.known_best_chain,
             "topic_names": with_profiles(fit.attached_names),
             "edits": with_profiles([topic for edit in fit.edits for topic in edit.topics], steps=steps),
             "until": describe_until(fit.until),

@@ -1,10 +1,9 @@
-"""A fit as files for other programs."""
+"""A fit, and its effects, as files for other programs."""
 
 import json
 import re
 from collections.abc import Callable, Sequence
 from functools import partial
-from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -12,19 +11,16 @@ import pandas as pd
 
 from ihlda_models.errors import InputError
 from ihlda_models.spec import require_choice, require_count
-from ihlda_ppl._util.staging import staged
+from ihlda_ppl._util.files import staged
 from ihlda_ppl._util.text import printable, word_separator
-from ihlda_ppl.analysis.groups import group_means
+from ihlda_ppl.analysis.prevalence import group_means
 from ihlda_ppl.corpus import Corpus
-from ihlda_ppl.results.merging import cut_if_asked
 from ihlda_ppl.results.result import ChainChoice, Result
-from ihlda_ppl.results.tables import Tree
+from ihlda_ppl.results.tables import Tree, cut_if_asked
 from ihlda_ppl.saving.arguments import describe
-from ihlda_ppl.views import plot_tree, to_dot, top_words
-from ihlda_ppl.views.documents import ranked_documents
-from ihlda_ppl.views.outline import tree_to_show
-from ihlda_ppl.views.records import topic_records
-from ihlda_ppl.views.words import RANKINGS, word_table
+from ihlda_ppl.views.effects import Effects
+from ihlda_ppl.views.rankings import RANKINGS, ranked_documents, top_words, topic_records, word_table
+from ihlda_ppl.views.trees import plot_tree, to_dot
 
 FORMATS = ("csv", "json", "dot", "png", "pdf", "svg", "nc", "pooled")
 DEFAULT_FORMATS = ("csv", "json", "dot", "png", "pdf", "nc", "pooled")
@@ -38,33 +34,18 @@ _MOST_PIXELS = 40e6
 
 def export(
     fit: Result,
-    folder: str | PathLike,
-    formats: str | Sequence[str] = DEFAULT_FORMATS,
-    *,
-    words: int = 10,
-    documents: int = 5,
-    level: int | None = None,
-    min_tokens: int | None = None,
-    prevalence_by: str | Sequence[str] = (),
-    with_metadata: bool = False,
-    chain: ChainChoice | None = None,
-    force: bool = False,
+    folder: Path,
+    formats: str | Sequence[str],
+    words: int,
+    documents: int,
+    level: int | None,
+    min_tokens: int | None,
+    prevalence_by: str | Sequence[str],
+    with_metadata: bool,
+    chain: ChainChoice | None,
+    force: bool,
 ) -> list[Path]:
-    """Writes tables, drawings and the trace into `folder`, all or none, and returns their paths.
-
-    Args:
-        formats: Any of `FORMATS`. docs/outputs.md lists the files of each.
-        words, documents: How many to list for each topic.
-        level, min_tokens: Merge topics first, as in `cut`. By default the tables have every topic.
-        prevalence_by: Metadata columns for `prevalence.csv`. Default: the label, if there is one.
-        with_metadata: Put each document's label and metadata beside its shares in `doc_topic.csv`.
-        chain: Describe this chain's final state, by its number or as "best". The files of the format
-            "pooled" describe the consensus all the same.
-        force: Replace files that exist.
-
-    >>> [path.name for path in fit.export("tables", ["json", "dot"])]
-    ['tree.json', 'tree.dot']
-    """
+    """See `Fit.export`."""
     formats = [formats] if isinstance(formats, str) else list(formats)
     for name in formats:
         require_choice("a format", name, FORMATS)
@@ -77,7 +58,7 @@ def export(
         raise InputError(
             f"{'prevalence' if columns else 'metadata'} is written as CSV; add csv to the formats"
         )
-    tables = cut_if_asked(tree_to_show(fit, chain), level, min_tokens)
+    tables = cut_if_asked(fit.pooled() if chain is None else fit.tables(chain), level, min_tokens)
 
     writers: dict[str, Callable[[Path], Any]] = {}
     if "csv" in formats:
@@ -114,10 +95,46 @@ def export(
     if "nc" in formats:
         writers["trace.nc"] = partial(_write_trace, fit)
 
-    with staged(Path(folder), list(writers), force) as scratch:
+    with staged(folder, list(writers), force) as scratch:
         for name, write in writers.items():
             write(scratch / name)
-    return [Path(folder, name) for name in writers]
+    return [folder / name for name in writers]
+
+
+def write_effects(
+    effects: Effects,
+    folder: Path,
+    columns: Sequence[str] | None,
+    by: str | None,
+    topics: Sequence[str] | None,
+    formats: Sequence[str],
+    force: bool,
+) -> list[Path]:
+    """Writes all the files or none. Without `columns`, each of the formula's but `by` is plotted."""
+    from matplotlib.figure import Figure
+
+    from ihlda_ppl.views.drawing import save_figure
+
+    for name in formats:
+        require_choice("a format", name, ("png", "pdf", "svg"))
+    tables, figures = {"effects.csv": effects.table}, dict[str, Figure]()
+    for column in dict.fromkeys(columns or [name for name in effects.design.data if name != by]):
+        stem = "by-" + re.sub(r"\W", "_", column)[:50]
+        while f"{stem}.csv".lower() in map(str.lower, tables):
+            stem += "_"
+        figure = effects.plot(column, by, topics, figure=Figure())
+        tables[f"{stem}.csv"] = (
+            effects.contrasts(column, by)
+            if column in effects.design.categories
+            else effects.predict(column, by)
+        )
+        figures |= {f"{stem}.{name}": figure for name in formats}
+    with staged(folder, names := [*tables, *figures], force) as scratch:
+        for name, table in tables.items():
+            write_csv(table.set_index("topic"), scratch / name)
+        for name, figure in figures.items():
+            save_figure(figure, scratch / name)
+    return [folder / name for name in names]
 
 
 def beside_metadata(shares: pd.DataFrame, corpus: Corpus) -> pd.DataFrame:
@@ -179,19 +196,13 @@ def _topics_with_words(tables: Tree, n: int) -> pd.DataFrame:
 
 
 def _figure_writer(tables: Tree, min_tokens: int | None, words: int) -> Callable[[Path], None]:
-    from matplotlib import rc_context
     from matplotlib.figure import Figure
 
-    from ihlda_ppl.views.fonts import one_glyph_warning
+    from ihlda_ppl.views.drawing import save_figure
 
     figure = plot_tree(tables, min_tokens, words=words, figure=Figure())
     dpi = min(200, int((_MOST_PIXELS / figure.get_size_inches().prod()) ** 0.5))
-
-    def write(path: Path) -> None:
-        with rc_context({"pdf.fonttype": 42}), one_glyph_warning():  # journals refuse the default, Type 3
-            figure.savefig(path, dpi=dpi)
-
-    return write
+    return partial(save_figure, figure, dpi=dpi)
 
 
 def _write_trace(fit: Result, path: Path) -> None:
