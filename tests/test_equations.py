@@ -6,11 +6,7 @@ from pathlib import Path
 import pytest
 
 PROJECT = Path(__file__).parents[1]
-PAGES = {
-    "M": "models/README.md",
-    "S": "inference/README.md",
-    "H": "inference/ihlda_inference/hamiltonian/README.md",
-}
+PAGES = {"M": "models/README.md", "S": "inference/README.md"}
 FOLDERS = ("models", "inference", "ihlda_ppl", "docs", "tests")
 
 

@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 import ihlda_ppl as ih
+from manual import PROJECT, blocks
 
-PROJECT = Path(__file__).parents[1]
 PACKAGES = ("ihlda_ppl", "models/ihlda_models", "inference/ihlda_inference")
 MODULES_WITH_EXAMPLES = [
     ".".join(file.relative_to((PROJECT / package).parent).with_suffix("").parts).removesuffix(".__init__")
@@ -34,9 +34,7 @@ def test_docstring_examples(name, tmp_path, monkeypatch, request):
 def test_the_python_blocks_of_the_readme_run_in_order(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("MPLBACKEND", "agg")
-    text, names = (PROJECT / "README.md").read_text(encoding="utf-8"), {"__name__": "__main__"}
-    blocks = list(re.finditer(r"^```python\n(.*?)^```", text, re.MULTILINE | re.DOTALL))
-    assert blocks, "the README has no Python example"
-    for block in blocks:
-        lines_before = "\n" * text.count("\n", 0, block.start(1))  # so that a traceback names the right line
-        exec(compile(lines_before + block[1], str(PROJECT / "README.md"), "exec"), names)
+    examples, names = blocks("README.md", "python"), {"__name__": "__main__"}
+    assert examples, "the README has no Python example"
+    for example in examples:
+        example.run(names)
