@@ -15,8 +15,8 @@ import numpy as np
 import ihlda_ppl as ih
 from benchmarks import corpora
 from benchmarks.results import Result
-from ihlda_inference.kernel import ChainState
 from ihlda_inference.readout.compact import OccupiedTree
+from ihlda_inference.steps import ChainState
 from ihlda_ppl import metrics
 from ihlda_ppl.results.result import documents_of
 

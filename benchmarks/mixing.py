@@ -7,10 +7,10 @@ import ihlda_ppl as ih
 from benchmarks import corpora
 from benchmarks.harness import BBC_WIDTH, Benchmark, bbc, seeds, timed
 from benchmarks.results import Result
-from ihlda_inference.moves import MOVES
+from ihlda_inference.moves import TREE_MOVES
 from ihlda_ppl.diagnostics.mixing import least_ess
 
-MOVE_SETS: dict[str, Any] = {"none": False, "exact": list(MOVES), "default": True}
+MOVE_SETS: dict[str, Any] = {"none": False, "exact": list(TREE_MOVES), "default": True}
 SIMULATED = {"alpha": 2, "gamma": 2, "a": 3, "b": 1, "discount": 0.3, "theta": 10}
 TWO_MINUTES: dict[str, dict[str, Any]] = {
     "default": {"warmup": 160, "draws": 1300},
@@ -18,7 +18,7 @@ TWO_MINUTES: dict[str, dict[str, Any]] = {
         "warmup": 1000,
         "draws": 1500,
         "thin": 10,
-        "moves": [*MOVES, "regroup", "restart", "seating"],
+        "moves": [*TREE_MOVES, "regroup", "restart", "seating"],
     },
 }
 JUDGED = ("root_nu", "level_mass", "branch_weights", "alpha", "gamma", "a", "b")

@@ -1,9 +1,9 @@
 # The public names. Type checkers read them here, and `__init__.py` imports each from here on first use.
 from ihlda_inference.convert import draw_from_state as draw_from_state
 from ihlda_inference.convert import state_from_draw as state_from_draw
-from ihlda_inference.eager import eager as eager
-from ihlda_inference.eager import one_after_another as one_after_another
-from ihlda_inference.kernel import IhLDAKernel as IhLDAKernel
+from ihlda_inference.mcmc import IhLDAKernel as IhLDAKernel
+from ihlda_inference.mcmc import eager as eager
+from ihlda_inference.mcmc import one_after_another as one_after_another
 from ihlda_inference.tokens.conditional import token_conditional as token_conditional
 from ihlda_models import Counts as Counts
 from ihlda_models import Documents as Documents

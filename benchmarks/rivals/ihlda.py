@@ -8,8 +8,9 @@ import numpy as np
 
 from benchmarks.planted import planted_corpus
 from benchmarks.rivals.interface import LEVELS, Budget, Fitted, Topics
-from ihlda_inference.kernel import ChainState, IhLDAKernel
+from ihlda_inference.mcmc import IhLDAKernel
 from ihlda_inference.readout.compact import OccupiedTree
+from ihlda_inference.steps import ChainState
 from ihlda_models.spec import ModelSpec
 from ihlda_ppl import Corpus
 from ihlda_ppl.results.result import documents_of

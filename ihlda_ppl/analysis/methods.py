@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from importlib.metadata import version
 from typing import Any
 
-from ihlda_inference.start.heuristics import HEURISTICS
 from ihlda_models.errors import InputError
 from ihlda_models.hyperparameters import SETTABLE
 from ihlda_ppl._util import __version__
@@ -119,7 +118,7 @@ def _sampler(fit: Result, arguments: dict[str, Any]) -> Iterator[str]:
     settings = fit.settings
     tokens = "Metropolised Gibbs sampling" if settings.token_sampler == "gibbs" else "slice sampling"
     sticks = "the No-U-Turn sampler (NUTS)" if settings.stick_sampler == "nuts" else "slice sampling"
-    moves = [move for move in arguments["moves"] if move not in HEURISTICS]
+    moves = arguments["moves"]
     names = _and_joined(["one of our own" if move == CUSTOM else move.replace("_", " ") for move in moves])
     yield (
         f"Each iteration updated the tokens' topics by {tokens}, and the sticks and hyperparameters "

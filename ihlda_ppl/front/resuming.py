@@ -12,6 +12,9 @@ from ihlda_ppl.sampling.limits import MOST_CHAINS, require_between
 from ihlda_ppl.sampling.settings import Settings, Until, checked_until
 from ihlda_ppl.saving.arguments import describe
 
+REMOVED_MOVES = ("hamiltonian", "regroup", "restart")
+"""A run of format 1 or 2 may name these, and goes on without them."""
+
 
 def extended(
     previous: AnyResult,
@@ -70,7 +73,10 @@ def extended(
             raise InputError(
                 f"a resumed run keeps its {name}, {before[name]}; for {after[name]}, start a new fit"
             )
-    return planned
+    if isinstance(settings.moves, bool):
+        return planned
+    kept = tuple(move for move in settings.moves if move not in REMOVED_MOVES)
+    return replace(planned, settings=replace(settings, moves=kept))
 
 
 def _with_more_time(

@@ -6,9 +6,9 @@ Their expectations, which `CompactTree` gives, vary far less than they do, so an
 import numpy as np
 from scipy import sparse
 
-from ihlda_inference.hamiltonian.stable import draw_tilted_stable
 from ihlda_inference.readout.compact import CompactTree
 from ihlda_inference.readout.proportions import DocumentPrior
+from ihlda_inference.readout.stable import draw_tilted_stable
 from ihlda_inference.stream import new_stream
 from ihlda_ppl.results.tables import subtree_members
 
@@ -61,7 +61,7 @@ def draw_topic_word(tree: CompactTree, base: np.ndarray, rng: np.random.Generato
 
 
 def _pitman_yor(discount: float, theta: float, base: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Tilted stable variables at a gamma time, normalised: (H12) for a restaurant with no customers."""
+    """Tilted stable variables at a gamma time, normalised: (S37)."""
     if theta > MOST_STABLE_PARTS * discount:
         return _dirichlet(base * (theta + discount) / (1 - discount), rng)  # the same mean and covariance
     log_masses = _log_gamma(np.array(theta / discount), rng) + np.log(np.maximum(base, 1e-300))

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from ihlda_inference.clustering import Names
 from ihlda_inference.readout.compact import CompactTree
-from ihlda_inference.start.clustering import Names
 from ihlda_ppl._util.text import counted, percent, printable
 from ihlda_ppl.corpus import Corpus
 from ihlda_ppl.results.matching import majority

@@ -1,32 +1,25 @@
 """One chain, advanced in stretches. Where a stretch ends never changes what is drawn."""
 
-from __future__ import annotations
-
 import time
 import uuid
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ihlda_inference.chain_state import ChainState
+from ihlda_inference.clustering import Seed
+from ihlda_inference.kernel import Kernel
 from ihlda_inference.readout.compact import CompactTree, OccupiedTree
 from ihlda_inference.snapshot import Snapshot, restore, take_snapshot
-from ihlda_inference.start.clustering import Seed
 from ihlda_inference.state import UNBOUNDED, NodeLimitReached
-from ihlda_inference.steps import ACCEPTED, PROPOSED, RATE, Model, counted_moves, with_rates
+from ihlda_inference.steps import ACCEPTED, PROPOSED, RATE, ChainState, Model, counted_moves, with_rates
 from ihlda_inference.storage import apply_step
 from ihlda_inference.tokens.gibbs import sweep
 from ihlda_models.draw import Documents
 from ihlda_models.spec import ModelSpec
 from ihlda_ppl.sampling.history import History, concatenate, record_draw
 from ihlda_ppl.sampling.settings import Settings, vacant_branches
-
-if TYPE_CHECKING:
-    from ihlda_inference.kernel import IhLDAKernel
-
-# What a worker needs to advance a chain.
 
 
 @dataclass(frozen=True)
@@ -41,7 +34,7 @@ class Recipe:
     identity: str = field(default_factory=lambda: uuid.uuid4().hex, init=False)
 
     @cached_property
-    def kernel(self) -> IhLDAKernel:
+    def kernel(self) -> Kernel:
         return _recent_kernel(self)
 
     def __getstate__(self) -> dict[str, object]:
@@ -49,16 +42,14 @@ class Recipe:
 
 
 @lru_cache(maxsize=4)
-def _recent_kernel(recipe: Recipe) -> IhLDAKernel:
+def _recent_kernel(recipe: Recipe) -> Kernel:
     return make_kernel(recipe.spec, recipe.settings, recipe.model, recipe.documents)
 
 
 def make_kernel(
     spec: ModelSpec, settings: Settings, model: Model | None, documents: Documents | None = None
-) -> IhLDAKernel:
-    from ihlda_inference.kernel import IhLDAKernel  # which loads JAX
-
-    return IhLDAKernel(
+) -> Kernel:
+    return Kernel(
         spec,
         documents,
         token_sampler=settings.token_sampler,

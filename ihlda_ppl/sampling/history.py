@@ -5,7 +5,6 @@ from collections.abc import Iterable, Mapping, Sequence
 import numpy as np
 import pandas as pd
 
-from ihlda_inference.chain_state import ChainState
 from ihlda_inference.convert import paths_of_slots
 from ihlda_inference.readout.compact import TOPIC, OccupiedTree
 from ihlda_inference.readout.summary import (
@@ -17,7 +16,7 @@ from ihlda_inference.readout.summary import (
     traced_levels,
 )
 from ihlda_inference.snapshot import runs
-from ihlda_inference.steps import ACCEPTED, PROPOSED, RATE, counted_moves
+from ihlda_inference.steps import ACCEPTED, PROPOSED, RATE, ChainState, counted_moves
 from ihlda_inference.storage import apply_step
 from ihlda_inference.tokens.gibbs import token_log_predictives
 from ihlda_models.errors import InputError

@@ -10,7 +10,7 @@ from numbers import Real
 from reprlib import repr as short
 from typing import Any
 
-from ihlda_inference.start.clustering import Names, Seed
+from ihlda_inference.clustering import Names, Seed
 from ihlda_models.errors import InputError
 from ihlda_models.spec import ModelSpec
 from ihlda_ppl._util.text import encodable, listed

@@ -5,9 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from ihlda_inference.chain_state import ChainState
 from ihlda_inference.snapshot import Snapshot, check_snapshot
-from ihlda_inference.steps import Tuning
+from ihlda_inference.steps import ChainState, Tuning
 from ihlda_models.draw import Documents
 from ihlda_models.spec import ModelSpec
 from ihlda_ppl.sampling.chain import Chain

@@ -1,6 +1,7 @@
 """The priors of the hyperparameters and the base sticks, in a form that compiled code can use."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -20,23 +21,17 @@ FIXED, OTHER, GAMMA_LAW, INVERSE_GAMMA, LOG_NORMAL, HALF_NORMAL, HALF_CAUCHY, UN
 FROM_ALPHA = 9  # of ν̃ alone: Beta(1, α)
 N_QUANTILES = 200
 
-_FAMILIES = {
-    "Gamma": lambda prior: (GAMMA_LAW, prior.concentration, prior.rate),
-    "Chi2": lambda prior: (GAMMA_LAW, prior.concentration, prior.rate),
-    "Exponential": lambda prior: (GAMMA_LAW, 1.0, prior.rate),
-    "InverseGamma": lambda prior: (INVERSE_GAMMA, prior.concentration, prior.rate),
-    "LogNormal": lambda prior: (LOG_NORMAL, prior.loc, prior.scale),
-    "HalfNormal": lambda prior: (HALF_NORMAL, prior.scale, 0.0),
-    "HalfCauchy": lambda prior: (HALF_CAUCHY, prior.scale, 0.0),
-    "Uniform": lambda prior: (UNIFORM, prior.low, prior.high),
-    "Beta": lambda prior: (BETA, prior.concentration1, prior.concentration0),
+_FAMILIES: dict[str, Callable[..., tuple[int, float, float]]] = {
+    "Gamma": lambda concentration, rate: (GAMMA_LAW, concentration, rate),
+    "Chi2": lambda df: (GAMMA_LAW, df / 2, 0.5),
+    "Exponential": lambda rate: (GAMMA_LAW, 1.0, rate),
+    "InverseGamma": lambda concentration, rate: (INVERSE_GAMMA, concentration, rate),
+    "LogNormal": lambda loc, scale: (LOG_NORMAL, loc, scale),
+    "HalfNormal": lambda scale: (HALF_NORMAL, scale, 0.0),
+    "HalfCauchy": lambda scale: (HALF_CAUCHY, scale, 0.0),
+    "Uniform": lambda low, high: (UNIFORM, low, high),
+    "Beta": lambda concentration1, concentration0: (BETA, concentration1, concentration0),
 }
-
-
-def _has_compiled_form(prior: Any) -> bool:
-    from ihlda_models.hyperpriors import NAMED_FAMILIES  # which loads JAX
-
-    return any(type(prior) is NAMED_FAMILIES[name] for name in _FAMILIES)
 
 
 def encode_priors(spec: ModelSpec) -> np.ndarray:
@@ -51,19 +46,17 @@ def _encode(spec: ModelSpec, name: str, level: int) -> tuple[int, float, float]:
         return FIXED, spec.value(name, level), 0.0
     if name == "nu" and spec.uses_alpha:
         return FROM_ALPHA, 0.0, 0.0
-    prior = spec.prior(name, level)
-    if not _has_compiled_form(prior):
-        return OTHER, 0.0, 0.0
-    family, first, second = _FAMILIES[type(prior).__name__](prior)
-    return family, float(first), float(second)
+    parameters = dict(spec.described_prior(name, level))
+    family = parameters.pop("family")
+    return _FAMILIES[family](**parameters) if family in _FAMILIES else (OTHER, 0.0, 0.0)
 
 
 def priors_without_compiled_form(spec: ModelSpec) -> dict[str, Any]:
     return {
-        name: prior
+        name: spec.prior(name, level)
         for name in spec.learned
         for level in range(1, spec.listed_levels(name) + 1)
-        if not _has_compiled_form(prior := spec.prior(name, level))
+        if _encode(spec, name, level)[0] == OTHER
     }
 
 

@@ -1,8 +1,10 @@
-"""What the kernel is made of: steps, and the statistics that they report."""
+"""What the kernel is made of: steps, the statistics that they report, and what a chain carries."""
 
 import math
 from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
 
 from ihlda_inference.state import State
 from ihlda_models.spec import ModelSpec
@@ -92,3 +94,20 @@ def adapt_step_size(tuning: Tuning, acceptance: float, target: float, last: bool
     return tuning._replace(
         step_size=step_size, averaged_log_step=averaged, mean_shortfall=shortfall, updates=t
     )
+
+
+class ChainState(NamedTuple):
+    z: dict[str, np.ndarray]
+    """The posterior variables of this draw."""
+    latent: State
+    iteration: int
+    warmup: int
+    """How many iterations, from the first, are warm-up."""
+    tuning: Tuning
+    extra: dict[str, np.ndarray]
+    """Values of the sites that a variant `model` adds."""
+    stats: dict[str, float]
+    diverging: bool = False
+    rng_key: Any = None
+    held: Any = None
+    """These two are used by `numpyro.infer.MCMC` only."""

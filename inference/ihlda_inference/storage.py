@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from typing import TypeVar
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -30,6 +31,8 @@ from ihlda_models.spec import SCALINGS, ModelSpec
 
 DEFAULT_MAX_NODES = 100_000
 Result = TypeVar("Result")
+
+_orders: WeakKeyDictionary[Documents, np.ndarray] = WeakKeyDictionary()  # all chains of a fit share one
 
 
 def empty_state(
@@ -68,8 +71,10 @@ def empty_state(
 
 def _sweep_order(documents: Documents) -> np.ndarray:
     """A word that a document repeats finds its cells in the cache."""
-    owners = np.repeat(np.arange(len(documents)), np.diff(documents.offsets))
-    return np.argsort(owners * documents.n_words + documents.words, kind="stable").astype(np.uint32)
+    if documents not in _orders:
+        keys = np.repeat(np.arange(len(documents)), np.diff(documents.offsets)) * documents.n_words
+        _orders[documents] = np.argsort(keys + documents.words, kind="stable").astype(np.uint32)
+    return _orders[documents]
 
 
 @compiled

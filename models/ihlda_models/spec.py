@@ -138,6 +138,14 @@ class ModelSpec:
 
         return _at_level(self.priors.get(name, DEFAULT_PRIORS[name]), level)
 
+    def described_prior(self, name: str, level: int = 1) -> Mapping[str, Any]:
+        """Its family and parameters. A default prior takes no JAX."""
+        if name not in self.priors:
+            return SETTABLE[name].default_prior or {}
+        from ihlda_models.hyperpriors import describe_prior
+
+        return describe_prior(self.prior(name, level))
+
     def listed_levels(self, name: str) -> int:
         """How many levels have a value or a prior of their own: 1, unless a list was given."""
         given = self.fixed.get(name, self.priors.get(name))

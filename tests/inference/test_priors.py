@@ -4,7 +4,7 @@ import numpyro.distributions as dist
 import pytest
 from scipy import stats
 
-from ihlda_inference.kernel import IhLDAKernel
+from ihlda_inference.mcmc import IhLDAKernel
 from ihlda_inference.priors import GAMMA, encode_priors, log_prior, prior_quantiles
 from ihlda_models import InputError, ModelSpec
 

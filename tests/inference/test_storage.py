@@ -1,6 +1,6 @@
 import numpy as np
 
-from ihlda_inference.kernel import IhLDAKernel
+from ihlda_inference.mcmc import IhLDAKernel
 from ihlda_inference.snapshot import take_snapshot
 from ihlda_inference.storage import copy_state
 from ihlda_models import ModelSpec, Simulator

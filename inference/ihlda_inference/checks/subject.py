@@ -10,12 +10,12 @@ import numpy as np
 
 from ihlda_inference.checks.rows import Row, verdict
 from ihlda_inference.convert import draw_from_state, state_from_draw
-from ihlda_inference.hamiltonian.limits import may_be_default
-from ihlda_inference.kernel import TOKEN_SAMPLERS, IhLDAKernel
-from ihlda_inference.moves import ALL_MOVES, HAMILTONIAN
+from ihlda_inference.mcmc import IhLDAKernel
+from ihlda_inference.moves import MOVES
 from ihlda_inference.state import State
 from ihlda_inference.steps import Step
 from ihlda_inference.storage import apply_step
+from ihlda_inference.tokens import TOKEN_SAMPLERS
 from ihlda_models import reference
 from ihlda_models.draw import Documents, Draw
 from ihlda_models.errors import InputError
@@ -154,14 +154,10 @@ class Subject:
 
     @property
     def move_parts(self) -> list[Part]:
-        """With the defaults, also the move that they keep for larger corpora than those of the checks."""
-        moves = [] if self.make_kernel else list(self.kernel.moves)
-        if moves and self.moves is True and may_be_default(self.spec):
-            moves.append(HAMILTONIAN)
+        moves = [] if self.make_kernel else self.kernel.moves
         return [
-            Part(move, ALL_MOVES[move], True) if isinstance(move, str) else Part(step_name(move), move, False)
+            Part(move, MOVES[move], True) if isinstance(move, str) else Part(step_name(move), move, False)
             for move in moves
-            if callable(move) or move in ALL_MOVES  # the others act in warm-up only
         ]
 
     @property

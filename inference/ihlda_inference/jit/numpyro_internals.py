@@ -21,6 +21,9 @@ def loops_in_python(wanted: bool) -> Iterator[None]:
         numpyro.util._DISABLE_CONTROL_FLOW_PRIM = before
 
 
-def mark_initialised(kernel: MCMCKernel) -> None:
+class Resumable(MCMCKernel):
     """Tells `MCMC` that it need not call `init` again, and build a new start, in order to resume."""
-    kernel._sample_fn = kernel.sample
+
+    @property
+    def _sample_fn(self) -> object:
+        return self.sample

@@ -19,6 +19,8 @@ from ihlda_inference.steps import MoveInfo
 from ihlda_inference.sticks.fitted import psi_shape
 from ihlda_inference.stream import integer, uniform
 
+SIBLING_SWAP = "sibling_swap"
+
 
 @inline
 def _gumbel_of(log_v: float, log_rest: float) -> float:
@@ -120,4 +122,4 @@ def _swap_everywhere(state: State) -> tuple[int, int]:
 
 
 def swap_siblings(state: State) -> MoveInfo:
-    return MoveInfo("sibling_swap", *_swap_everywhere(state))
+    return MoveInfo(SIBLING_SWAP, *_swap_everywhere(state))

@@ -141,10 +141,11 @@ class OccupiedTree:
         topics["b_others"] = np.maximum(self._b - np.bincount(self.parents[1:], b_phi[1:], n_topics), 0)
 
         tokens = sparse.csr_array(
-            (np.ones(len(self.topics), np.int32), self.topics.copy(), self._offsets.copy()),
+            (np.ones(len(self.topics), np.int32), self.topics, self._offsets),
             (len(self._offsets) - 1, n_topics),
-        )
+        ).tocsc()  # transposing sorts in linear time
         tokens.sum_duplicates()
+        tokens = tokens.tocsr()
         return CompactTree(
             topics,
             narrowed(np.diff(tokens.indptr)),

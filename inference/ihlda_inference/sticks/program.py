@@ -19,8 +19,7 @@ from numpyro.infer.util import log_density
 
 from ihlda_inference.jit.executables import compiled_once, source_digest
 from ihlda_inference.jit.numpyro_internals import loops_in_python
-from ihlda_inference.steps import Model as Model
-from ihlda_inference.steps import NutsInfo
+from ihlda_inference.steps import Model, NutsInfo
 from ihlda_models.collapsed import Counts, Tally, collapsed_model, log_assignments, log_seating
 from ihlda_models.errors import InputError
 from ihlda_models.forward import Simulator

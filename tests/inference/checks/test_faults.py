@@ -11,7 +11,7 @@ from ihlda_inference.checks.calibration import Schedule
 from ihlda_inference.checks.ratios.moves import balance_row
 from ihlda_inference.checks.subject import joint_draws
 from ihlda_inference.checks.suite import PLAIN
-from ihlda_inference.moves import MOVES
+from ihlda_inference.moves import TREE_MOVES
 from ihlda_inference.moves.pairs import TreeMove
 from ihlda_inference.nodes import forget_empty_nodes
 from ihlda_inference.sticks.slice import slice_represented, slice_sticks
@@ -60,13 +60,13 @@ def test_fault_is_caught(fault):
     assert not failures(sound_rows("geweke" if check == "movement" else check, fault.spec, **built_in))
 
 
-@pytest.mark.parametrize("name", [name for name, move in MOVES.items() if isinstance(move, TreeMove)])
+@pytest.mark.parametrize("name", [name for name, move in TREE_MOVES.items() if isinstance(move, TreeMove)])
 def test_a_move_without_its_proposal_ratio_is_caught(name):
     def rows(move):
         return [balance_row(SPEC, move, balance_draws(), np.random.default_rng(1))]
 
-    assert failures(rows(without_proposal_ratio(MOVES[name])))
-    assert not failures(rows(MOVES[name]))
+    assert failures(rows(without_proposal_ratio(TREE_MOVES[name])))
+    assert not failures(rows(TREE_MOVES[name]))
 
 
 def test_forgetting_late_biases_an_unbounded_tree():

@@ -3,7 +3,7 @@
 import pytest
 
 from ihlda_inference.checks import compare_with_nuts, failures, nuts_reference
-from ihlda_inference.kernel import IhLDAKernel
+from ihlda_inference.mcmc import IhLDAKernel
 from ihlda_inference.nodes import refresh_tree
 from ihlda_inference.tokens.gibbs import gibbs_step
 from ihlda_models import ModelSpec

@@ -10,7 +10,7 @@ from ihlda_inference.checks import Subject, compare_with_posterior, failures, ru
 from ihlda_inference.checks.quantities import discrete_quantities
 from ihlda_inference.checks.rows import Row, mean_row, p_zero_mean
 from ihlda_inference.checks.suite import PLAIN
-from ihlda_inference.kernel import IhLDAKernel
+from ihlda_inference.mcmc import IhLDAKernel
 from ihlda_models import Documents, ModelSpec
 from ihlda_models.enumeration import weighted_posterior
 

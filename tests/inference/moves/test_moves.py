@@ -7,7 +7,7 @@ import numpyro.distributions as dist
 import pytest
 
 from ihlda_inference.checks import compare_with_posterior, failures
-from ihlda_inference.moves import MOVES, moves_due
+from ihlda_inference.moves import TREE_MOVES, moves_due
 from ihlda_inference.moves.document_exchange import _log_pi
 from ihlda_inference.moves.pairs import TreeMove
 from ihlda_inference.moves.sibling_swap import _swap
@@ -40,28 +40,28 @@ def compare(move, spec):
 
 
 @pytest.mark.parametrize("spec", [TRUNCATED, UNBOUNDED], ids=["truncated", "unbounded"])
-@pytest.mark.parametrize("name", MOVES)
+@pytest.mark.parametrize("name", TREE_MOVES)
 def test_move_alone_keeps_the_posterior(name, spec):
-    failed, acceptance = compare(MOVES[name], spec)
+    failed, acceptance = compare(TREE_MOVES[name], spec)
     assert failed == []
-    assert acceptance * REPEATS * getattr(MOVES[name], "attempts", 1) > 0.5  # accepted moves a step
+    assert acceptance * REPEATS * getattr(TREE_MOVES[name], "attempts", 1) > 0.5  # accepted moves a step
 
 
 @pytest.mark.parametrize("spec", [NU_FIXED, NU_BY_LEVEL], ids=["fixed", "prior"])
 def test_the_moves_keep_it_with_stop_probabilities_by_level(spec):
-    steps = list(MOVES.values()) * 4
+    steps = list(TREE_MOVES.values()) * 4
     rows = compare_with_posterior(steps, spec, DOCUMENTS, chains=400, steps=2, reference_draws=3000)
     assert failures(rows, false_alarm_rate=0.001) == []
 
 
-@pytest.mark.parametrize("name", [name for name, move in MOVES.items() if isinstance(move, TreeMove)])
+@pytest.mark.parametrize("name", [name for name, move in TREE_MOVES.items() if isinstance(move, TreeMove)])
 def test_a_tree_move_that_ignores_the_words_is_caught(name):
     """A dropped proposal ratio mostly harms the sticks: checks/test_faults.py plants that."""
 
     def propose(state, counts):
-        return MOVES[name].propose(state, counts)._replace(log_words=0.0)
+        return TREE_MOVES[name].propose(state, counts)._replace(log_words=0.0)
 
-    assert compare(replace(MOVES[name], propose=propose), TRUNCATED)[0]
+    assert compare(replace(TREE_MOVES[name], propose=propose), TRUNCATED)[0]
 
 
 def swap_without_its_ratio(state, left, right):
@@ -81,7 +81,7 @@ def ignoring_the_base_tree(node):
 )
 def test_a_dropped_ratio_of_a_compiled_move_is_caught(name, wrong):
     with planted(wrong, compiled=True):
-        assert compare(MOVES[name], UNBOUNDED)[0]
+        assert compare(TREE_MOVES[name], UNBOUNDED)[0]
 
 
 def test_moves_take_turns_on_a_large_corpus_only():
@@ -89,8 +89,8 @@ def test_moves_take_turns_on_a_large_corpus_only():
         return None
 
     def turns(n_tokens):
-        due = [step for i in range(1, 31) for step in moves_due([*MOVES, own_step], i, n_tokens)]
-        return [due.count(step) for step in (MOVES["split_merge"], MOVES["sibling_swap"], own_step)]
+        due = [step for i in range(1, 31) for step in moves_due([*TREE_MOVES, own_step], i, n_tokens)]
+        return [due.count(step) for step in (TREE_MOVES["split_merge"], TREE_MOVES["sibling_swap"], own_step)]
 
     assert turns(1000) == [30, 30, 30]
     assert turns(10**7) == [1, 30, 30]

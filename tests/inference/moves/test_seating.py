@@ -10,7 +10,7 @@ import pytest
 from scipy import stats
 
 from ihlda_inference.checks.subject import joint_draws, run
-from ihlda_inference.kernel import IhLDAKernel
+from ihlda_inference.mcmc import IhLDAKernel
 from ihlda_inference.moves import SEATING, moves_due
 from ihlda_inference.moves.seating import seating_move
 from ihlda_inference.moves.stirling import MOST_CUSTOMERS, MOST_TABLES, _is_free, stirling_numbers

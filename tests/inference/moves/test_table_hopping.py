@@ -9,7 +9,7 @@ from scipy import stats
 
 from ihlda_inference.checks.subject import joint_draws, run
 from ihlda_inference.convert import draw_from_state
-from ihlda_inference.kernel import IhLDAKernel
+from ihlda_inference.mcmc import IhLDAKernel
 from ihlda_inference.moves import SEATING, TABLE_HOPPING, moves_due
 from ihlda_inference.moves.sibling_swap import swap_siblings
 from ihlda_inference.moves.stirling import MOST_TABLES
@@ -21,7 +21,7 @@ from ihlda_inference.moves.table_hopping import (
     table_hopping,
 )
 from ihlda_inference.snapshot import restore, slots_in_tree_order, take_snapshot
-from ihlda_inference.start.placing import start_state
+from ihlda_inference.start import start_state
 from ihlda_inference.storage import apply_step
 from ihlda_inference.stream import uniform
 from ihlda_inference.tokens.gibbs import TIE_BREAK

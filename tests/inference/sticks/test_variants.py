@@ -6,7 +6,7 @@ import numpyro.distributions as dist
 import pytest
 from numpyro import handlers
 
-from ihlda_inference.kernel import IhLDAKernel
+from ihlda_inference.mcmc import IhLDAKernel
 from ihlda_models import InputError, ModelSpec, collapsed_model
 
 FIXED = {"gamma": 2.0, "b": 2.0, "discount": 0.3}

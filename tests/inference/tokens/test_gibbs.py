@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from ihlda_inference.convert import draw_from_state, state_from_draw
-from ihlda_inference.kernel import IhLDAKernel
+from ihlda_inference.mcmc import IhLDAKernel
 from ihlda_inference.storage import apply_step
 from ihlda_inference.tokens.gibbs import gibbs_step
 from ihlda_models import Documents, ModelSpec, Simulator, reference

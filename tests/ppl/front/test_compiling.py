@@ -49,3 +49,15 @@ def test_another_corpus_compiles_nothing_in_this_process_or_the_next():
     command = [sys.executable, "-c", NEXT_PROCESS]
     done = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=300)
     assert done.returncode == 0, done.stderr
+
+
+def test_a_default_fit_of_a_large_corpus_loads_no_jax_and_no_move_that_reshapes_the_tree():
+    program = """
+import sys, ihlda_ppl as ih
+from ihlda_ppl.sampling import settings
+settings.MANY_SHORT = settings.Lengths(2, 1, 2)
+fit = ih.fit([list("abcab") * 20, list("cdecd") * 20] * 200, progress=False)
+print(fit.describe()["moves"], len(str(fit)) > 0, "jax" in sys.modules)
+"""
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, timeout=300)
+    assert done.stdout.strip() == "['sibling_swap', 'seating'] True False", done.stderr

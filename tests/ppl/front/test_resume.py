@@ -22,7 +22,7 @@ CASES = {
     "before the first iteration": ({"chains": 1}, 0),
     "in warm-up": (UNBOUNDED, 5),
     "in warm-up with nuts": (NUTS, 5),
-    "before regrouping": ({"warmup": 40, "init": "random"}, 6),
+    "while a and b are held": ({"warmup": 40, "init": "random"}, 6),
 }
 RESUME = """
 import sys, pathlib, ihlda_ppl as ih

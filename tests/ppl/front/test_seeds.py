@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import ihlda_ppl as ih
-from ihlda_inference.start.clustering import Seeding, document_paths, embed, word_counts
+from ihlda_inference.clustering import Seeding, document_paths, embed, word_counts
 from ihlda_ppl.analysis.command import repeat_command
 from ihlda_ppl.results.result import documents_of
 from ihlda_ppl.results.seeded import seed_notes
@@ -94,7 +94,7 @@ def starting_paths(corpus, seeds, width, seed):
     counts, rng = word_counts(documents_of(corpus)), np.random.default_rng(seed)
     seeding = Seeding(counts, list(find_seed_words(corpus, checked_seed_words(seeds))[0].values()))
     paths = document_paths(ih.ModelSpec(depth=3, width=width), len(corpus), embed(counts, rng), rng, seeding)
-    return [statistics.mode(paths[theme::4]) for theme in range(4)]
+    return [statistics.mode(map(tuple, paths.T[theme::4].tolist())) for theme in range(4)]
 
 
 @pytest.mark.parametrize("seed", range(3))

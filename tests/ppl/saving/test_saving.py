@@ -95,6 +95,16 @@ def test_a_run_of_format_version_1_opens_whole_and_resumes(tmp_path, ihlda):
     assert longer.shape == (2, 7) and longer[:, :4].equals(saved.posterior["root_nu"])
 
 
+def test_a_run_with_moves_that_were_removed_opens_and_goes_on_without_them():
+    old = ih.load(VERSION_1.with_name("run-version-2-hamiltonian"))
+    assert "hamiltonian" in old.methods()
+    longer = old.resume(4, chains=1, progress=False)
+    assert longer.describe()["moves"] == ["sibling_swap"]
+    before, after = (fit.trace.sample_stats["proposed_hamiltonian"][0].values for fit in (old, longer))
+    assert after.tolist() == [*before, 0, 0, 0, 0] and before.all()
+    assert longer.diagnose().verdict
+
+
 def test_a_run_is_replaced_only_with_force(corpus, run, short_fit):
     (run / "notes.txt").write_text("mine")
     before, other = contents(run), quick_fit(corpus, seed=1, chains=1)

@@ -12,7 +12,7 @@ from ihlda_inference.checks.ratios.sticks import digest
 from ihlda_inference.checks.rows import Row
 from ihlda_inference.checks.subject import fits_program, joint_draws
 from ihlda_inference.convert import draw_from_state, state_from_draw
-from ihlda_inference.kernel import IhLDAKernel
+from ihlda_inference.mcmc import IhLDAKernel
 from ihlda_inference.steps import Tuning
 from ihlda_inference.sticks.nuts import NutsStep
 from ihlda_inference.sticks.program import Problem, tracing_alone

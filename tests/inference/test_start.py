@@ -6,8 +6,8 @@ import numpyro.distributions as dist
 import pytest
 from threadpoolctl import threadpool_info
 
-from ihlda_inference.start.clustering import single_threaded
-from ihlda_inference.start.placing import start_state, steps_by_word
+from ihlda_inference.clustering import single_threaded
+from ihlda_inference.start import start_state, steps_by_word
 from ihlda_models import Documents, ModelSpec
 
 
@@ -15,7 +15,9 @@ def test_the_cluster_start_keeps_shared_words_high():
     """Word 0 is in every document, 1 and 2 mark the branches, and 3 to 6 the leaves."""
     paths = [(branch, leaf) for branch in range(2) for leaf in range(2)]
     words = np.repeat([[0, 1 + branch, 3 + 2 * branch + leaf] for branch, leaf in paths], 100)
-    steps = steps_by_word(Documents(words, np.arange(5) * 300, 7), paths, np.random.default_rng(0))
+    steps = steps_by_word(
+        Documents(words, np.arange(5) * 300, 7), np.transpose(paths), np.random.default_rng(0)
+    )
     assert np.mean(steps == np.digitize(words, [1, 3])) > 0.95
 
 

@@ -1,20 +1,18 @@
 """Where a chain starts. Each document gets a path down the tree, and each token a level of it."""
 
-from collections.abc import Mapping, Sequence
-from itertools import zip_longest
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
+from ihlda_inference.clustering import Seed, Seeding, document_paths, embed, word_counts
 from ihlda_inference.convert import represent_paths, set_hyperparameters
 from ihlda_inference.density import count_documents
 from ihlda_inference.jit.compiling import compiled
 from ihlda_inference.nodes import refresh_tree
 from ihlda_inference.priors import N_QUANTILES, prior_quantiles
 from ihlda_inference.restaurants import seat
-from ihlda_inference.start.clustering import Seed, Seeding, document_paths, embed, word_counts
 from ihlda_inference.state import State, as_int
 from ihlda_inference.sticks.fitted import fit_all_sticks
 from ihlda_inference.storage import DEFAULT_MAX_NODES, apply_step, empty_state
@@ -22,7 +20,6 @@ from ihlda_inference.stream import new_stream
 from ihlda_models.draw import Documents
 from ihlda_models.hyperparameters import HYPERPARAMETERS, SETTABLE
 from ihlda_models.spec import ModelSpec
-from ihlda_models.tree import Path
 
 STARTS = ("clusters", "random")
 
@@ -40,25 +37,12 @@ def start_state(
     features = embed(word_counts(documents), rng) if init == "clusters" else None
     hyperparameters = {name: _starting_value(spec, name, rng) for name in HYPERPARAMETERS}
     seeding = Seeding(word_counts(documents), seed_words) if seed_words and features is not None else None
-    return state_from_features(spec, documents, features, hyperparameters, rng, max_nodes, seeding, vacant)
-
-
-def state_from_features(
-    spec: ModelSpec,
-    documents: Documents,
-    features: np.ndarray | None,
-    hyperparameters: Mapping[str, Any],
-    rng: np.random.Generator,
-    max_nodes: int,
-    seeding: Seeding | None = None,
-    vacant: int = 0,
-) -> State:
-    paths = document_paths(spec, len(documents), features, rng, seeding, vacant)
+    turns = document_paths(spec, len(documents), features, rng, seeding, vacant)
     state = empty_state(spec, documents, new_stream(int(rng.integers(2**63))), max_nodes)
     n_levels = state.head["n_levels"][0]  # an unbounded tree starts with the root's level alone
     set_hyperparameters(state, {name: np.ravel(value)[:n_levels] for name, value in hyperparameters.items()})
-    steps = (_random_steps if features is None else steps_by_word)(documents, paths, rng)
-    return apply_step(state, lambda fresh: place_tokens(fresh, paths, steps))[0]
+    steps = (_random_steps if features is None else steps_by_word)(documents, turns, rng)
+    return apply_step(state, lambda fresh: place_tokens(fresh, turns, steps))[0]
 
 
 def _starting_value(spec: ModelSpec, name: str, rng: np.random.Generator) -> ArrayLike:
@@ -70,19 +54,18 @@ def _starting_value(spec: ModelSpec, name: str, rng: np.random.Generator) -> Arr
     return np.maximum(value, np.minimum(SETTABLE[name].least, quantiles[-1]))
 
 
-def _random_steps(documents: Documents, paths: list[Path], rng: np.random.Generator) -> np.ndarray:
-    n_levels = np.repeat([len(path) + 1 for path in paths], np.diff(documents.offsets))
+def _random_steps(documents: Documents, turns: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    n_levels = np.repeat((turns >= 0).sum(axis=0) + 1, np.diff(documents.offsets))
     return (rng.random(len(n_levels)) * n_levels).astype(int)
 
 
-def steps_by_word(documents: Documents, paths: list[Path], rng: np.random.Generator) -> np.ndarray:
+def steps_by_word(documents: Documents, turns: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Levels get as many tokens as by chance, but a node keeps the words that its children have in common.
 
     From random levels, a chain takes hundreds of iterations to carry those words up.
     """
-    document_of = np.repeat(np.arange(len(paths)), np.diff(documents.offsets))
-    turns = np.array(list(zip_longest(*paths, fillvalue=-1)))  # [step, document]
-    path_lengths, steps = np.array([len(path) for path in paths]), np.zeros(len(document_of), int)
+    document_of = np.repeat(np.arange(len(documents)), np.diff(documents.offsets))
+    path_lengths, steps = (turns >= 0).sum(axis=0), np.zeros(len(document_of), int)
     pending = [(0, np.arange(len(steps)))]
     while pending:
         step, tokens = pending.pop()
@@ -103,13 +86,14 @@ def _excess(children: np.ndarray, words: np.ndarray, n_words: int) -> np.ndarray
     return (frequencies / frequencies.min(axis=0))[children, words]
 
 
-def place_tokens(state: State, paths: list[Path], token_steps: np.ndarray) -> None:
+def place_tokens(state: State, turns: np.ndarray, token_steps: np.ndarray) -> None:
     """Fills an empty state. A token goes that many steps down its document's path."""
     refresh_tree(state)
-    slots = represent_paths(state, sorted(set(paths)))
-    for path, start, end in zip(paths, state.offsets[:-1], state.offsets[1:], strict=True):
-        on_the_way = np.array([slots[path[:steps]] for steps in range(len(path) + 1)])
-        state.topics[start:end] = on_the_way[token_steps[start:end]]
+    distinct, numbers = np.unique(turns.T, axis=0, return_inverse=True)
+    paths = [tuple(path[path >= 0].tolist()) for path in distinct]
+    slots = represent_paths(state, paths)
+    on_the_way = np.array([[slots[path[:steps]] for steps in range(len(turns) + 1)] for path in paths])
+    state.topics[:] = on_the_way[np.repeat(numbers.ravel(), np.diff(state.offsets)), token_steps]
     seat_all_tokens(state)
     fit_all_sticks(state, count_documents(state))
 

@@ -1,6 +1,6 @@
 """From a random start the exact moves find a planted tree, where token moves alone keep the wrong one.
 
-Of 20 starts, token moves alone found it in 4 to 6, and each remedy in all. At rates of 0.3 and 0.98, a
+Of 20 starts, token moves alone found it in 4 to 6, and the exact moves in all. At rates of 0.3 and 0.98, a
 comparison of five starts raises a false alarm for under 1% of seeds.
 """
 
@@ -8,10 +8,7 @@ import numpy as np
 import pytest
 
 import ihlda_ppl as ih
-from ihlda_inference.moves import MOVES
-from ihlda_inference.start.heuristics import restart
-from ihlda_ppl.results.result import documents_of
-from seeds import each_seed
+from ihlda_inference.moves import TREE_MOVES
 
 BRANCHES, LEAVES, SEEDS = "ab", "xyz", range(5)
 
@@ -46,30 +43,4 @@ def successes(corpus, moves, warmup):
 
 
 def test_exact_moves_repair_what_token_moves_cannot(planted):
-    assert successes(planted, False, 400) < successes(planted, list(MOVES), 400) >= len(SEEDS) - 1
-
-
-def test_regrouping_repairs_it_alone(planted):
-    assert successes(planted, False, 100) < successes(planted, ["regroup"], 100) >= len(SEEDS) - 1
-
-
-@each_seed
-def test_restarting_keeps_whichever_state_predicts_best(planted, seed):
-    kernel = ih.IhLDAKernel(
-        ih.ModelSpec(3, (2, 3)), documents_of(planted), init="random", stick_sampler="slice"
-    )
-    fresh = kernel.first_state(np.random.SeedSequence(seed)).latent
-    good = ih.fit(
-        planted,
-        width=(2, 3),
-        chains=1,
-        warmup=100,
-        draws=1,
-        moves=False,
-        seed=seed,
-        stick_sampler="slice",
-        progress=False,
-    )
-    settled = good.chains[0].state.latent
-    assert np.array_equal(restart(kernel.spec, fresh, lambda rival: settled).topics, settled.topics)
-    assert np.array_equal(restart(kernel.spec, settled, lambda rival: rival).topics, settled.topics)
+    assert successes(planted, False, 400) < successes(planted, list(TREE_MOVES), 400) >= len(SEEDS) - 1

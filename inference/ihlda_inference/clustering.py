@@ -201,17 +201,17 @@ def document_paths(
     rng: np.random.Generator,
     seeding: Seeding | None = None,
     vacant: int = 0,
-) -> list[Path]:
-    """Splits the documents recursively: by k-means of their features, or at random if there are none.
+) -> np.ndarray:
+    """[step, document] the child taken, or −1 past the end of the path.
 
+    The documents are split recursively: by k-means of their features, or at random if there are none.
     Unless seeds make it, the first split leaves `vacant` places empty.
     """
-    paths: list[Path] = [()] * n_documents
+    turns = np.full(((spec.depth or UNBOUNDED_START_DEPTH) - 1, n_documents), -1)
     pending: list[tuple[Path, np.ndarray, Names | None]] = [((), np.arange(n_documents), ())]
     while pending:
         path, members, seed = pending.pop()
-        for member in members:
-            paths[member] = path
+        turns[: len(path), members] = np.array(path)[:, None]
         n_groups = starting_width(spec, len(path) + 1, len(members))
         anchors = seeding.anchors(seed, members, n_groups) if seeding else {}
         if not path and not anchors and n_groups > 2:
@@ -231,7 +231,7 @@ def document_paths(
             ((*path, child), members[groups == group], seeds.get(group))
             for child, group in enumerate(largest_first)
         ]
-    return paths
+    return turns
 
 
 def starting_width(spec: ModelSpec, level: int, n_documents: int) -> int:

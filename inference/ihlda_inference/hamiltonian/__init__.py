@@ -1,1 +1,0 @@
-"""Hamiltonian Monte Carlo with the topics summed out. `README.md` in this folder has the equations."""

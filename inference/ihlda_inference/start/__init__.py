@@ -1,1 +1,0 @@
-"""Where a chain starts, which decides no property of the posterior."""
