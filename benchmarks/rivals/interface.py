@@ -1,8 +1,11 @@
-"""Every model is a function `fit(train, seed, budget, **settings)` that returns a `Fitted`."""
+"""What every rival gives, and the one rule that stops them all.
 
-import time
-from collections.abc import Callable
-from dataclasses import dataclass
+A rival is a generator `states(train, seed, **settings)` that trains for ever and yields a `State` at
+intervals, beginning when its warm-up is over.
+"""
+
+import math
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +13,10 @@ from scipy import sparse
 
 LEVELS = 3
 """The depth of the rivals' trees, the root included, as on the poster."""
+INTERVAL = 10
+"""The passes over the corpus between two states."""
+LEAST_PASSES = 100
+LEAST_GAIN = 0.01
 
 
 class Topics(NamedTuple):
@@ -21,31 +28,38 @@ class Topics(NamedTuple):
     doc_topic: np.ndarray | sparse.csr_array
 
 
-class Fitted(NamedTuple):
-    halfway: Topics
-    """The state after half of the budget, which shows whether the fit had levelled off."""
-    final: Topics
-    sweeps: float
-    """Passes over the corpus."""
-    seconds: float
+class State(NamedTuple):
+    passes: int
+    topics: Topics
+    perplexity: Callable[[sparse.csr_array], float] | None = None
+    """Scores further tokens of the documents, for a model that does not predict by a mixture of its topics.
+    It is valid until the next state."""
 
 
-@dataclass(frozen=True)
-class Budget:
-    seconds: float
-    now: Callable[[], float] = time.process_time
-    """A clock that counts its own calls makes a fit repeatable, with `seconds` as the number of steps."""
+class Stopped(NamedTuple):
+    best: State
+    passes: int
+    late_gain: float
+    """The share by which the second half of the run lowered the best loss."""
+    is_plateau: bool
 
-    def spend(self, step: Callable[[float], float], read: Callable[[], Topics]) -> Fitted:
-        """Repeats `step`, which is told the share of the budget used and returns the sweeps that it made.
 
-        The first step is free, because it compiles.
-        """
-        sweeps, used, states = step(0.0), 0.0, []
-        for stop in (self.seconds / 2, self.seconds):
-            while used < stop:
-                started = self.now()
-                sweeps += step(used / self.seconds)
-                used += self.now() - started
-            states.append(read())
-        return Fitted(states[0], states[1], sweeps, used)
+def until_plateau(states: Iterable[State], loss: Callable[[State], float], max_passes: int) -> Stopped:
+    """Stops when doubling the run has lowered the best `loss` by less than `LEAST_GAIN`.
+
+    A fixed patience would stop a sampler whose gains are slow but steady, so the window grows with the run.
+    """
+    losses: dict[int, float] = {}
+    for state in states:
+        value = loss(state)
+        if not math.isfinite(value):
+            raise FloatingPointError(f"the loss is {value} after {state.passes} passes")
+        if value < min(losses.values(), default=math.inf):
+            best = state
+        losses[state.passes] = value
+        early = min((past for passes, past in losses.items() if 2 * passes <= state.passes), default=math.inf)
+        gain = 1 - min(losses.values()) / early
+        is_plateau = state.passes >= LEAST_PASSES and gain < LEAST_GAIN
+        if is_plateau or state.passes >= max_passes:
+            return Stopped(best, state.passes, gain, is_plateau)
+    raise ValueError("the states ended before the rule stopped them")

@@ -8,12 +8,14 @@ The 1 stands for the table that opened the topic. The paper leaves that table th
 depend on the order of the tables, so that it has no Gibbs sampler.
 """
 
+from collections.abc import Iterator
+from itertools import count
 from typing import NamedTuple
 
 import numpy as np
 from numba import njit
 
-from benchmarks.rivals.interface import LEVELS, Budget, Fitted, Topics
+from benchmarks.rivals.interface import INTERVAL, LEVELS, State, Topics
 from ihlda_ppl import Corpus
 
 NONE = -1
@@ -47,17 +49,15 @@ class Restaurants(NamedTuple):
     """These two are by level. γ is 0 at the last."""
 
 
-def fit(
-    train: Corpus, seed: int, budget: Budget, alpha: float = 1.0, beta: float = 0.3, gamma: float = 1.0
-) -> Fitted:
+def states(
+    train: Corpus, seed: int, alpha: float = 1.0, beta: float = 0.3, gamma: float = 1.0
+) -> Iterator[State]:
     state = unseated(train.words, train.offsets, len(train.vocabulary), alpha, beta, gamma)
     rng = np.random.default_rng(seed)
-
-    def step(_: float) -> float:
+    for sweeps in count(1):
         sweep(state, rng)
-        return 1.0
-
-    return budget.spend(step, lambda: topics_of(state))
+        if sweeps % INTERVAL == 0:
+            yield State(sweeps, topics_of(state))
 
 
 def unseated(

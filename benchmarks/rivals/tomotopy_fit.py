@@ -4,7 +4,8 @@
 # ///
 """One fit by tomotopy: `uv run --with tomotopy==0.13.0 --script tomotopy_fit.py CORPUS SETTINGS FOLDER`.
 
-It writes the state to the folder at each of the `stops`, which are CPU seconds.
+For each number on its input, it trains up to that many sweeps in all, or for `seconds` of CPU time, writes
+its state to the folder, and prints a line.
 It has an environment of its own because tomotopy 0.13 needs NumPy 1. In 0.14.0, hLDA hardly opens a new
 branch, and its documents raise on `.path`.
 """
@@ -31,13 +32,14 @@ def main(corpus_path: str, settings_json: str, folder: str) -> None:
         sampler.add_doc([str(word) for word in words.tolist()])
 
     sweeps, seconds = 0, 0.0
-    for number, stop in enumerate(settings["stops"]):
-        while sweeps == 0 or (sweeps < settings["sweeps"] and seconds < stop):
+    for line in sys.stdin:
+        while sweeps == 0 or (sweeps < float(line) and seconds < settings["seconds"]):
             started = time.process_time()
             sampler.train(1, workers=1)
             sweeps, seconds = sweeps + 1, seconds + time.process_time() - started
         state = _state(sampler, nested, settings["draws"])
-        np.savez(f"{folder}/{number}.npz", sweeps=sweeps, seconds=seconds, **state)
+        np.savez(f"{folder}/state.npz", sweeps=sweeps, seconds=seconds, **state)
+        print(flush=True)
 
 
 def _state(sampler: Any, nested: bool, draws: int) -> dict[str, Any]:

@@ -5,29 +5,29 @@ import math
 import shutil
 import subprocess
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import count
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from benchmarks.rivals.interface import LEVELS, Budget, Fitted, Topics
+from benchmarks.rivals.interface import INTERVAL, State, Topics
 from ihlda_ppl import Corpus, InputError
 
 SCRIPT = Path(__file__).with_name("tomotopy_fit.py")
 VERSION = "0.13.0"
 
-State = tuple[Topics, dict[str, float]]
+Costed = tuple[Topics, dict[str, float]]
 """The topics, and the `sweeps` and CPU `seconds` that they took."""
 
 
-def fit_ncrp(train: Corpus, seed: int, budget: Budget, **priors: float) -> Fitted:
-    return _within(budget, train, model="ncrp", size=LEVELS, priors=priors, seed=seed)
-
-
-def fit_lda(train: Corpus, seed: int, budget: Budget, topics: int, **priors: float) -> Fitted:
-    return _within(budget, train, model="lda", size=topics, priors=priors, seed=seed)
+def states(train: Corpus, seed: int, model: str, size: int, **priors: float) -> Iterator[State]:
+    """`size` is the number of topics for "lda", and of levels for "ncrp"."""
+    settings = {"model": model, "size": size, "priors": priors, "seed": seed, "seconds": math.inf, "draws": 1}
+    for topics, cost in _run(train, count(INTERVAL, INTERVAL), VERSION, settings):
+        yield State(int(cost["sweeps"]), topics)
 
 
 def fit_peer(
@@ -40,36 +40,34 @@ def fit_peer(
     seconds: float,
     version: str = VERSION,
     draws: int = 1,
-) -> State:
+) -> Costed:
     """The final state of a run that ends at the first limit reached.
 
-    `size` is the number of topics for "lda", and of levels for "ncrp". Further `draws` of LDA follow the run,
-    and are returned as one mixture of all their topics.
+    Further `draws` of LDA follow the run, and are returned as one mixture of all their topics.
     """
     settings = {"model": model, "size": size, "priors": priors, "seed": seed}
-    return _states(train, [seconds], version, settings | {"sweeps": sweeps, "draws": draws})[0]
+    [final] = _run(train, [sweeps], version, settings | {"seconds": seconds, "draws": draws})
+    return final
 
 
-def _within(budget: Budget, train: Corpus, **settings: Any) -> Fitted:
-    stops = [budget.seconds / 2, budget.seconds]
-    (halfway, _), (final, cost) = _states(train, stops, VERSION, settings | {"sweeps": math.inf, "draws": 1})
-    return Fitted(halfway, final, **cost)
-
-
-def _states(train: Corpus, stops: Sequence[float], version: str, settings: dict[str, Any]) -> list[State]:
+def _run(train: Corpus, stops: Iterable[int], version: str, settings: dict[str, Any]) -> Iterator[Costed]:
     if shutil.which("uv") is None:
         raise InputError("tomotopy's models need uv: start the command with ./run, or pip install uv")
-    states = []
     with tempfile.TemporaryDirectory() as folder:
         corpus = f"{folder}/corpus.npz"
         np.savez(corpus, words=train.words, offsets=train.offsets)
         command = ["uv", "run", "--quiet", "--with", f"tomotopy=={version}", "--script", str(SCRIPT)]
-        subprocess.run([*command, corpus, json.dumps(settings | {"stops": stops}), folder], check=True)
-        for number in range(len(stops)):
-            with np.load(f"{folder}/{number}.npz") as arrays:
-                cost = {name: arrays[name].item() for name in ("sweeps", "seconds")}
-                states.append((as_topics(arrays, len(train.vocabulary)), cost))
-    return states
+        command += [corpus, json.dumps(settings), folder]
+        with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as child:
+            assert child.stdin and child.stdout
+            for sweeps in stops:
+                print(sweeps, file=child.stdin, flush=True)
+                if not child.stdout.readline():
+                    raise subprocess.CalledProcessError(child.wait(), command)
+                with np.load(f"{folder}/state.npz") as arrays:
+                    cost = {name: arrays[name].item() for name in ("sweeps", "seconds")}
+                    topics = as_topics(arrays, len(train.vocabulary))
+                yield topics, cost
 
 
 def as_topics(arrays: Mapping[str, np.ndarray], n_words: int) -> Topics:

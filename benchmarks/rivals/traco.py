@@ -4,11 +4,14 @@ import importlib
 import importlib.util
 import sys
 from collections.abc import Iterator, Sequence
+from functools import partial
+from itertools import count
 from types import ModuleType
 
 import numpy as np
+from scipy import sparse
 
-from benchmarks.rivals.interface import Budget, Fitted, Topics
+from benchmarks.rivals.interface import INTERVAL, State, Topics
 from ihlda_ppl import Corpus, InputError
 
 BATCH = 200
@@ -29,7 +32,7 @@ def topmost_module(name: str) -> ModuleType:
     return importlib.import_module(".".join(parts))
 
 
-def fit(train: Corpus, seed: int, budget: Budget, width: Sequence[int], rate: float = 0.002) -> Fitted:
+def states(train: Corpus, seed: int, width: int, rate: float = 0.002) -> Iterator[State]:
     """The layers have as many topics as the levels of a full tree of this width."""
     model_class = topmost_module("models.hierarchical.TraCo.TraCo").TraCo
     import torch
@@ -38,30 +41,30 @@ def fit(train: Corpus, seed: int, budget: Budget, width: Sequence[int], rate: fl
     torch.set_flush_denormal(True)  # the sharp softmax makes many, and they are slow
     torch.manual_seed(seed)
     counts = train.counts().astype(np.float32)
-    model = model_class(counts.shape[1], np.cumprod(width).tolist(), sinkhorn_max_iter=SINKHORN)
+    model = model_class(counts.shape[1], [width, width**2], sinkhorn_max_iter=SINKHORN)
     optimiser = torch.optim.Adam(model.parameters(), rate, fused=True)
-    batches = _batches(len(train), np.random.default_rng(seed))
-
-    def step(_: float) -> float:
-        rows = next(batches)
-        optimiser.zero_grad()
-        model.train()(torch.from_numpy(counts[rows].toarray()))["loss"].backward()
-        optimiser.step()
-        return len(rows) / len(train)
+    rng = np.random.default_rng(seed)
 
     @torch.no_grad()
-    def read() -> Topics:
-        blocks = (counts[first : first + BATCH].toarray() for first in range(0, len(train), BATCH))
-        thetas = [torch.hstack(model.eval().get_theta(torch.from_numpy(block))) for block in blocks]
-        return as_topics(
-            [beta.double().numpy() for beta in model.get_beta()],
-            [phi.numpy() for phi in model.get_phi_list()],
-            torch.vstack(thetas).numpy(),
-            counts.sum(axis=0),
-        )
+    def perplexity(thetas: Sequence[torch.Tensor], other: sparse.csr_array) -> float:
+        """By TraCo's own decoder, whose loss is a mean over the documents and the layers."""
+        loss = model.CDDecoder(torch.from_numpy(other.astype(np.float32).toarray()), thetas, model.get_beta())
+        return float(np.exp(float(loss) * len(train) / other.sum()))
 
     try:
-        return budget.spend(step, read)
+        for epoch in count(1):
+            # The batches are of nearly equal size, because batch normalisation fails on a single document.
+            for rows in np.array_split(rng.permutation(len(train)), -(-len(train) // BATCH)):
+                optimiser.zero_grad()
+                model.train()(torch.from_numpy(counts[rows].toarray()))["loss"].backward()
+                optimiser.step()
+            if epoch % INTERVAL == 0:
+                with torch.no_grad():
+                    thetas = model.eval().get_theta(torch.from_numpy(counts.toarray()))
+                    shares = [beta.double().numpy() for beta in model.get_beta()]
+                    links = [phi.numpy() for phi in model.get_phi_list()]
+                topics = as_topics(shares, links, torch.hstack(thetas).numpy(), counts.sum(axis=0))
+                yield State(epoch, topics, partial(perplexity, thetas))
     finally:
         torch.set_flush_denormal(False)
 
@@ -83,9 +86,3 @@ def as_topics(
     tokens = np.append(0, mass[1:] / len(shares))
     doc_topic = np.column_stack([np.zeros(len(theta)), theta / len(shares)])
     return Topics(np.array(parents), tokens, joint / mass[:, None], doc_topic)
-
-
-def _batches(documents: int, rng: np.random.Generator) -> Iterator[np.ndarray]:
-    """Of nearly equal size, because batch normalisation fails on a last batch of one document."""
-    while True:
-        yield from np.array_split(rng.permutation(documents), -(-documents // BATCH))
