@@ -21,7 +21,11 @@ VALIDATION = 0.1
 WIDTHS = {"bbc": 6, "planted": 3}
 """ihLDA's default, and the planted tree's own. Every model that takes a size is given it."""
 
-OURS: dict[str, dict[str, Any]] = {"ihLDA": {}, "readable": {"preset": "readable"}}
+OURS: dict[str, dict[str, Any]] = {
+    "ihLDA": {},
+    "readable": {"preset": "readable", "chains": 1, "warmup": 40, "draws": 30, "stick_sampler": "slice"},
+}
+"""The default fit, and one chain like the default's with the readable preset."""
 RIVALS: dict[str, Callable[[ih.Corpus, int, int], Iterator[State]]] = {
     "nCRP": lambda train, seed, _: tomotopy_models.states(train, seed, "ncrp", LEVELS, eta=0.05),
     "rCRP": lambda train, seed, _: rcrp.states(train, seed),
@@ -59,9 +63,11 @@ def measure(model: str, corpus: str, train: ih.Corpus, test: ih.Corpus, seed: in
     started = _cpu_seconds()
     if model in OURS:
         fit = ih.fit(train, width=WIDTHS[corpus], seed=seed, progress=False, **OURS[model])
-        consensus, seconds = topics_of(fit.tables()), _cpu_seconds() - started
-        chain = scores(topics_of(fit.tables(chain=0)))
-        return {"rows": {model: scores(consensus) | {"seconds": seconds}, f"{model}, one chain": chain}}
+        whole, seconds = topics_of(fit.tables()), _cpu_seconds() - started
+        rows = {f"{model}, one chain": scores(topics_of(fit.tables(chain=0)))}
+        if "chains" not in OURS[model]:
+            rows = {model: scores(whole) | {"seconds": seconds}} | rows
+        return {"rows": rows}
 
     counts, curve = scoring.known(train, validation), {}
 
@@ -113,7 +119,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
     args = parser.parse_args(arguments)
     if args.seed < 0 or args.max_passes < 1:
         parser.error("--seed must be 0 or more, and --max-passes 1 or more")
-    corpus, rows = "bbc" if args.data else "planted", {}
+    corpus = "bbc" if args.data else "planted"
+    rows: dict[str, dict[str, float]] = {}
     try:
         train, test = scoring.bbc(args.data) if args.data else scoring.planted()
         # A change to the reading of text makes the saved scores stale.
