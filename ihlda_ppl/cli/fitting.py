@@ -59,7 +59,6 @@ def demo(
         result = ih.fit(
             corpus,
             preset="readable",
-            moves=["sibling_swap"],  # the others are slow to compile, and gain little on real text
             warmup=warmup,
             draws=draws,
             seed=seed,

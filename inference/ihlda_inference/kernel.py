@@ -6,7 +6,6 @@ from functools import partial
 import numpy as np
 
 from ihlda_inference.clustering import Seed
-from ihlda_inference.convert import get_hyperparameters, set_hyperparameters
 from ihlda_inference.moves import checked_moves, default_moves, moves_due
 from ihlda_inference.priors import priors_without_compiled_form, require_compiled_priors
 from ihlda_inference.readout.summary import MODEST_TREE, is_modest, summarise
@@ -37,7 +36,6 @@ from ihlda_models.hyperparameters import SETTABLE
 from ihlda_models.spec import ModelSpec, require_choice, require_count
 
 LARGEST_NUTS_TREE = 25 * MODEST_TREE
-MOST_SETTLING_ITERATIONS = 40
 
 
 class Kernel:
@@ -127,10 +125,6 @@ class Kernel:
             tuning, extra, info = self.nuts(state, tuning, extra, chain.warmup - chain.iteration)
             stats |= statistics(info)
         stats = with_rates(stats)
-        if chain.iteration < min(chain.warmup // 4, MOST_SETTLING_ITERATIONS):
-            # A start puts each document on one path. The stick step would infer b ≈ 0, and lock it there.
-            before = get_hyperparameters(chain.latent)
-            set_hyperparameters(state, {"a": before["a"], "b": before["b"]})
         z, diverging = summarise(self.spec, state) | extra, bool(stats.get("diverging"))
         return ChainState(
             z, state, chain.iteration + 1, chain.warmup, tuning, extra, stats, diverging, chain.rng_key

@@ -22,6 +22,8 @@ from ihlda_models.hyperparameters import HYPERPARAMETERS, SETTABLE
 from ihlda_models.spec import ModelSpec
 
 STARTS = ("clusters", "random")
+STRAYS = 0.3
+"""The share of tokens that take another document's path. A long document is slow to leave a single one."""
 
 
 def start_state(
@@ -42,7 +44,10 @@ def start_state(
     n_levels = state.head["n_levels"][0]  # an unbounded tree starts with the root's level alone
     set_hyperparameters(state, {name: np.ravel(value)[:n_levels] for name, value in hyperparameters.items()})
     steps = (_random_steps if features is None else steps_by_word)(documents, turns, rng)
-    return apply_step(state, lambda fresh: place_tokens(fresh, turns, steps))[0]
+    followed = np.repeat(np.arange(len(documents)), np.diff(documents.offsets))
+    strays = rng.random(len(followed)) < STRAYS
+    followed[strays] = rng.choice(followed, strays.sum())
+    return apply_step(state, lambda fresh: place_tokens(fresh, turns, followed, steps))[0]
 
 
 def _starting_value(spec: ModelSpec, name: str, rng: np.random.Generator) -> ArrayLike:
@@ -86,14 +91,14 @@ def _excess(children: np.ndarray, words: np.ndarray, n_words: int) -> np.ndarray
     return (frequencies / frequencies.min(axis=0))[children, words]
 
 
-def place_tokens(state: State, turns: np.ndarray, token_steps: np.ndarray) -> None:
-    """Fills an empty state. A token goes that many steps down its document's path."""
+def place_tokens(state: State, turns: np.ndarray, followed: np.ndarray, steps: np.ndarray) -> None:
+    """Fills an empty state. Each token goes its steps down the path of the document that it follows."""
     refresh_tree(state)
     distinct, numbers = np.unique(turns.T, axis=0, return_inverse=True)
     paths = [tuple(path[path >= 0].tolist()) for path in distinct]
     slots = represent_paths(state, paths)
-    on_the_way = np.array([[slots[path[:steps]] for steps in range(len(turns) + 1)] for path in paths])
-    state.topics[:] = on_the_way[np.repeat(numbers.ravel(), np.diff(state.offsets)), token_steps]
+    on_the_way = np.array([[slots[path[:end]] for end in range(len(turns) + 1)] for path in paths])
+    state.topics[:] = on_the_way[numbers.ravel()[followed], steps]
     seat_all_tokens(state)
     fit_all_sticks(state, count_documents(state))
 
