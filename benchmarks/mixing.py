@@ -1,27 +1,22 @@
-"""Whether chains find the right tree, and how well they mix."""
+"""Whether chains find the right tree, and what each move earns."""
 
+import time
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+import pandas as pd
+
 import ihlda_ppl as ih
 from benchmarks import corpora
-from benchmarks.harness import BBC_WIDTH, Benchmark, bbc, seeds, timed
+from benchmarks.harness import Benchmark
 from benchmarks.results import Result
-from ihlda_inference.moves import TREE_MOVES
-from ihlda_ppl.diagnostics.mixing import least_ess
+from ihlda_inference.state import State
+from ihlda_ppl.diagnostics.mixing import least_ess, summarise
+from ihlda_ppl.results.result import documents_of
 
-MOVE_SETS: dict[str, Any] = {"none": False, "exact": list(TREE_MOVES), "default": True}
-SIMULATED = {"alpha": 2, "gamma": 2, "a": 3, "b": 1, "discount": 0.3, "theta": 10}
-TWO_MINUTES: dict[str, dict[str, Any]] = {
-    "default": {"warmup": 160, "draws": 1300},
-    "without hamiltonian": {
-        "warmup": 1000,
-        "draws": 1500,
-        "thin": 10,
-        "moves": [*TREE_MOVES, "regroup", "restart", "seating"],
-    },
-}
-JUDGED = ("root_nu", "level_mass", "branch_weights", "alpha", "gamma", "a", "b")
+CHAINS, WARMUP, SECONDS = 2, 1000, 8
+LABELLED = {"nu", "psi", "pi"}  # these change meaning when siblings swap
 
 
 def has_planted_tree(run: ih.Fit) -> bool:
@@ -41,82 +36,80 @@ def has_planted_tree(run: ih.Fit) -> bool:
     return set(found) == leaves and len(families) == len({parent for parent, _ in families}) == n_branches
 
 
-def planted(data: Path, moves: str, tries: int, iterations: int = 600) -> Result:
+def planted(data: Path, moves: bool, tries: int, iterations: int = 600) -> Result:
     train, _ = corpora.load(data, "planted")
     settings: dict[str, Any] = {
         "width": 3,
         "init": "random",
         "chains": 1,
-        "moves": MOVE_SETS[moves],
+        "moves": moves,
+        "stick_sampler": "slice",
         "progress": False,
     }
     fits = (ih.fit(train, draws=iterations - 300, seed=seed, **settings) for seed in range(tries))
     return {"failed seeds": [seed for seed, fit in enumerate(fits) if not has_planted_tree(fit)]}
 
 
-def simulated_corpus(seed: int) -> ih.Corpus:
-    return ih.simulate(100, 50, 50, width=2, fixed=SIMULATED, seed=seed).corpus
+def small_corpus(data: Path, source: str, seed: int, spec: ih.ModelSpec, words: int) -> ih.Corpus:
+    """100 documents: drawn from the model's prior, or long ones of a real corpus in their commonest words."""
+    if source == "simulated":
+        return ih.simulate(100, 50, words, depth=spec.depth, width=spec.width, seed=seed).corpus
+    counts = corpora.load(data, source)[0].counts()
+    long = np.random.default_rng(seed).choice(np.flatnonzero(counts.sum(axis=1) >= 100), 100, replace=False)
+    table = counts[long].toarray()
+    commonest = np.argsort(-table.sum(axis=0), kind="stable")[:words]
+    return ih.read_corpus(table[:, commonest], vocabulary=[f"w{number}" for number in range(words)])
 
 
-def simulated(data: Path, seed: int, moves: str) -> Result:
-    corpus = simulated_corpus(seed)
-    settings: dict[str, Any] = {
-        "width": 2,
-        "init": "random",
-        "chains": 4,
-        "stick_sampler": "slice",
-        "progress": False,
-    }
-    fit, seconds = timed(lambda: ih.fit(corpus, **TWO_MINUTES[moves], **settings))
-    summary = fit.diagnose().summary
-    summary = summary[summary.index.str.partition("[").get_level_values(0).isin(JUDGED)]
-    ess = least_ess(summary)
-    return {
-        "worst R-hat": summary["r_hat"].max(),
-        "worst ESS": ess.min(),
-        "median ESS": ess.median(),
-        "of": ess.idxmin(),
-        "seconds": seconds,
-    }
+def _ess_a_second(kernel: ih.IhLDAKernel, starts: list[State]) -> np.ndarray:
+    """The worst and the median quantity's, among the chains; and the worst's within them."""
+    chains, began = [], time.process_time()
+    for number, start in enumerate(starts, 1):
+        chain, draws = kernel.start(start), []
+        while time.process_time() - began < number * SECONDS:
+            draws.append((chain := kernel.advance(chain)).z)
+        chains.append(draws)
+    spent, shortest, series = time.process_time() - began, min(map(len, chains)), {}
+    for name in chains[0][0].keys() - LABELLED:
+        values = np.array([[np.ravel(draw[name]) for draw in draws[:shortest]] for draws in chains], float)
+        series |= {f"{name}[{index}]": values[..., index] for index in range(values.shape[-1])}
+    among = least_ess(summarise(series)).dropna()
+    alone = [least_ess(summarise({name: v[[c]] for name, v in series.items()})) for c in range(CHAINS)]
+    return (
+        np.array([among.min(), among.median(), pd.concat(alone, axis=1).sum(axis=1)[among.index].min()])
+        / spent
+    )
 
 
-def bbc_chain(data: Path, init: str, moves: str, iterations: int, seed: int = 0) -> Result:
-    train, heldout = bbc(data)
-    settings: dict[str, Any] = {
-        "width": BBC_WIDTH,
-        "init": init,
-        "chains": 1,
-        "moves": MOVE_SETS[moves],
-        "progress": False,
-    }
-    fit = ih.fit(train, warmup=iterations - 300, draws=300, seed=seed, **settings)
-    scores, ess = fit.evaluate(heldout, chain="best"), fit.diagnose().summary["ess_bulk"]
-    return {
-        "perplexity": scores["perplexity"],
-        "NMI": scores["top_branch_nmi"],
-        "worst ESS": ess.min(),
-        "median ESS": ess.median(),
-        "divergences": int(fit.trace.sample_stats["diverging"].sum()),
-    }
+def gains(data: Path, source: str, seed: int, depth: int, width: int, words: int) -> Result:
+    """With each default move over without it, from the same warmed-up states and for the same time.
+
+    The corpora are small, since only there do chains mix well enough for an ESS to tell samplers apart.
+    """
+    spec = ih.ModelSpec(depth=depth, width=width)
+    documents = documents_of(small_corpus(data, source, seed, spec, words))
+    kernel, starts = ih.IhLDAKernel(spec, documents, stick_sampler="slice"), []
+    for each in np.random.SeedSequence(seed).spawn(CHAINS):
+        chain = kernel.first_state(each, WARMUP)
+        for _ in range(WARMUP):
+            chain = kernel.advance(chain)
+        starts.append(chain.latent)
+    with_all, result = _ess_a_second(kernel, starts), {}
+    for move in kernel.moves:
+        others = [other for other in kernel.moves if other != move]
+        without = _ess_a_second(ih.IhLDAKernel(spec, documents, stick_sampler="slice", moves=others), starts)
+        result[str(move)] = (with_all / without).round(2).tolist()
+    return result
 
 
 BENCHMARKS = {
-    "planted": Benchmark(
-        planted,
-        [{"moves": "default", "tries": 20}, {"moves": "exact", "tries": 10}, {"moves": "none", "tries": 10}],
-    ),
-    "simulated": Benchmark(
-        simulated, [seed | {"moves": moves} for moves in TWO_MINUTES for seed in seeds(10)], cores=2
-    ),
-    "starts": Benchmark(
-        bbc_chain,
+    "planted": Benchmark(planted, [{"moves": moves, "tries": 10} for moves in (True, False)]),
+    "moves": Benchmark(
+        gains,
         [
-            *({"init": "random", "moves": "default", "iterations": 1000} | seed for seed in seeds(3)),
-            {"init": "random", "moves": "exact", "iterations": 1000, "seed": 0},
-            *(
-                {"init": "clusters", "moves": moves, "iterations": 600, "seed": 0}
-                for moves in ("default", "none")
-            ),
+            {"source": source, "seed": seed, "depth": depth, "width": width, "words": words}
+            for seed, (depth, width, words) in enumerate([(3, 2, 120), (2, 4, 150), (3, 3, 70)], start=100)
+            for source in ("simulated", "20news")
         ],
     ),
 }

@@ -24,41 +24,6 @@ def default_fit(data: Path, seed: int) -> Result:
     }
 
 
-def _timed_fit(
-    corpus: ih.Corpus, iterations: int, depth: int | None, width: int | None
-) -> tuple[ih.Fit, float]:
-    half = iterations // 2
-    return timed(
-        lambda: ih.fit(corpus, depth=depth, width=width, chains=1, warmup=half, draws=half, progress=False)
-    )
-
-
-def unbounded_fit(data: Path, depth: int | None, iterations: int) -> Result:
-    train, heldout = bbc(data)
-    fit, seconds = _timed_fit(train, iterations, depth, None)
-    scores, posterior = fit.evaluate(heldout, chain=0), fit.trace.posterior
-    return {
-        "perplexity": scores["perplexity"],
-        "NMI": scores["top_branch_nmi"],
-        "occupied topics": int(posterior["occupied_topics"][0, -1]),
-        "levels": int(posterior["depth_reached"][0, -1]),
-        "seconds": seconds,
-        "all finite": all(np.isfinite(values).all().item() for values in posterior.data_vars.values()),
-    }
-
-
-def large_fit(data: Path, iterations: int, width: int | None = None) -> Result:
-    corpus = ih.read_corpus(data / "wiki.jsonl.gz")
-    fit, seconds = _timed_fit(corpus, iterations, 6, width)
-    return {
-        "tokens": corpus.n_tokens,
-        "words": len(corpus.vocabulary),
-        "occupied topics": int((fit.tables(0).topics["tokens"] > 0).sum()),
-        "seconds": seconds,
-        "GB": peak_gb(),
-    }
-
-
 def token_samplers(data: Path, tree: str, sampler: str, seconds: float) -> Result:
     """The second half of the time gives the effective samples, of the median label-free quantity."""
     from arviz_stats.base import array_stats
@@ -86,11 +51,7 @@ def token_samplers(data: Path, tree: str, sampler: str, seconds: float) -> Resul
 
 
 BENCHMARKS = {
-    "default": Benchmark(default_fit, seeds(3), cores=2),
-    "unbounded": Benchmark(
-        unbounded_fit, [{"depth": 6, "iterations": 300}, {"depth": None, "iterations": 500}]
-    ),
-    "large": Benchmark(large_fit, [{"iterations": 60}, {"iterations": 10, "width": 10}]),
+    "default": Benchmark(default_fit, seeds(1), cores=2),
     "samplers": Benchmark(
         token_samplers,
         [

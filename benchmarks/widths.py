@@ -1,4 +1,4 @@
-"""Measures `choose_width` and the note on caps, for docs/tree-size.md."""
+"""Measures `choose_width` and the note on caps, for docs/methods.md."""
 
 import argparse
 import time

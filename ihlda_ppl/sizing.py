@@ -95,7 +95,7 @@ def choose_width(
 
     The documents are split into 2, 3, … groups. The two most alike groups stay about equally distinct until
     a family has to be cut in two, so the width is the first after which their distinctness drops clearly.
-    The next level is chosen in the same way within the groups. docs/tree-size.md has the details.
+    The next level is chosen in the same way within the groups. docs/methods.md has the details.
 
     Args:
         corpus: A `Corpus`, or anything that `read_corpus` takes.

@@ -1,4 +1,4 @@
-"""How the documents' shares of topics vary with their metadata. docs/effects.md gives the method."""
+"""How the documents' shares of topics vary with their metadata. docs/methods.md gives the method."""
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property

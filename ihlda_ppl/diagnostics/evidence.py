@@ -156,7 +156,7 @@ def _centred(values: np.ndarray) -> np.ndarray:
 # For chains that disagree: has each mixed within its tree, and are the trees the same?
 
 WITHIN_LIMITS, TOPIC_WITHIN_LIMITS = Limits(1.1, 50), Limits(1.2, 25)
-"""One chain's halves give a noisier R-hat than several chains. docs/diagnostics.md has the error rates."""
+"""One chain's halves give a noisier R-hat. Under 2% of chains fail at an ESS of 100, and 98% at 5."""
 APART, FAR_APART = 1.1, 1.5
 """R-hats among the chains: from the first for chains that have mixed, and from the second for any."""
 

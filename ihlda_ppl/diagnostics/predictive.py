@@ -35,6 +35,8 @@ MOST_DOCUMENTS = 1000
 
 @dataclass(frozen=True, eq=False, repr=False)
 class PredictiveCheck:
+    """Statistics of the corpus, in `table`, beside those of `replicates` drawn from the fitted model."""
+
     table: pd.DataFrame
     """By statistic: `observed`; the replicates' `mean` and central 99%, `lower` to `upper`; `p_value`, the
     share of replicates above the observed value, ties counting half; and `result`: ok, too high, too low or

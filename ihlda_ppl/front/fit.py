@@ -219,7 +219,7 @@ class Fit(Result):
         """The trace as ArviZ's functions expect it, with `observed_data` and the groups that you name.
 
         ArviZ cannot rank or smooth a constant. So the counts `level_tokens`, `occupied_topics` and
-        `depth_reached` move to `sample_stats`, and whatever else never varies is left out. docs/workflow.md
+        `depth_reached` move to `sample_stats`, and whatever else never varies is left out. docs/evaluation.md
         describes each group, and what power-scaling can tell of this model.
 
         Args:
@@ -379,7 +379,7 @@ class Fit(Result):
         """Regresses the documents' shares of topics on their metadata, with intervals.
 
         The intervals cover both the posterior and the sampling of documents. The metadata did not enter the
-        fit, so effects are shrunk toward zero, and they are associations, not causes. docs/effects.md has the
+        fit, so effects are shrunk toward zero, and they are associations, not causes. docs/methods.md has the
         method and its references.
 
         Args:
@@ -437,7 +437,7 @@ class Fit(Result):
         """Writes tables, drawings and the trace into `folder`, all or none, and returns their paths.
 
         Args:
-            formats: Any of csv, json, dot, png, pdf, svg, nc and pooled. docs/outputs.md lists their files.
+            formats: Any of csv, json, dot, png, pdf, svg, nc and pooled. docs/results.md lists their files.
             words, documents: How many to list for each topic.
             level, min_tokens: Merge topics first, as in `cut`. By default the tables have every topic.
             prevalence_by: Metadata columns for `prevalence.csv`. Default: the label, if there is one.

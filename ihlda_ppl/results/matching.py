@@ -2,7 +2,7 @@
 
 A topic is known by its profile, the share of each document that its subtree holds, and two topics are as
 alike as their profiles are correlated. Words would not do, since siblings have most of theirs in common.
-Nothing here reads the order of siblings. docs/pooling.md gives the reasons for the four correlations.
+Nothing here reads the order of siblings. docs/methods.md gives the reasons for the four correlations.
 """
 
 import itertools

@@ -293,7 +293,7 @@ class Result:
         """What became of `seed_words`, a row for each seed.
 
         `branch` is the topic with the most tokens of the seed's words, and `held` says whether the chains
-        agree on that. docs/steering.md defines the columns.
+        agree on that. docs/fitting.md defines the columns.
         """
         table = seed_table(self.settings.seed_words or {}, self.corpus, self._agreed)
         return (

@@ -24,7 +24,7 @@ from ihlda_ppl.sampling.settings import Settings, vacant_branches
 
 @dataclass(frozen=True)
 class Recipe:
-    """Its copies in other processes are equal to it, so a worker builds and compiles a run's kernel once."""
+    """What a worker needs to advance a chain. Its copies are equal to it, so a worker builds one kernel."""
 
     spec: ModelSpec = field(compare=False)
     settings: Settings = field(compare=False)
@@ -60,9 +60,6 @@ def make_kernel(
         max_nodes=settings.max_nodes,
         target_accept=settings.target_accept,
     )
-
-
-# One chain, advanced in stretches. Where a stretch ends never changes what is drawn.
 
 
 RESTORES_A_STRETCH = 30
@@ -119,7 +116,7 @@ class Stretch(NamedTuple):
     hit_node_limit: bool
 
 
-class Lap(NamedTuple):
+class Plan(NamedTuple):
     """How far the chains are to go, and what they record on the way."""
 
     stop: int
@@ -130,10 +127,14 @@ class Lap(NamedTuple):
 
 
 def run_stretch(
-    recipe: Recipe, lap: Lap, index: int, packed: Packed | None, seconds: float, most_seconds: float
+    recipe: Recipe, plan: Plan, index: int, packed: Packed | None, seconds: float, most_seconds: float
 ) -> Stretch:
-    """Starts the chain if `packed` is None. Otherwise runs it for about `seconds`, or to the lap's end."""
-    settings, kernel, draws = replace(recipe.settings, discard=lap.discard, thin=lap.thin), recipe.kernel, []
+    """Starts the chain if `packed` is None. Otherwise runs it for about `seconds`, or as planned."""
+    settings, kernel, draws = (
+        replace(recipe.settings, discard=plan.discard, thin=plan.thin),
+        recipe.kernel,
+        [],
+    )
     began, state = time.monotonic(), None
     try:
         if packed is None:
@@ -146,13 +147,13 @@ def run_stretch(
         )
         seconds = seconds and max(seconds, RESTORES_A_STRETCH * (time.monotonic() - began))
         deadline = began + min(seconds, most_seconds)
-        while state.iteration < lap.stop:
+        while state.iteration < plan.stop:
             after = kernel.advance(state)
             if after.iteration > settings.unrecorded:
                 pooled = (state.iteration - settings.unrecorded) % settings.thin
                 after = _pool_statistics(state, after, pooled)
                 if pooled + 1 == settings.thin:
-                    draws.append(record_draw(after, settings, lap.kept_every))
+                    draws.append(record_draw(after, settings, plan.kept_every))
             state = after
             if time.monotonic() > deadline:
                 break

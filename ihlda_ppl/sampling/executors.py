@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from ihlda_models.errors import InputError
-from ihlda_ppl.sampling.chain import Lap, Packed, Recipe, Stretch, run_stretch
+from ihlda_ppl.sampling.chain import Packed, Plan, Recipe, Stretch, run_stretch
 
 LOCAL_STRETCH_SECONDS = 0.5
 REMOTE_STRETCH_SECONDS = 5.0  # longer, because the state travels with every stretch
@@ -65,17 +65,14 @@ def executor_or_threads(executor: Executor | None) -> Iterator[Executor]:
         pool.shutdown(wait=False, cancel_futures=True)  # after Ctrl-C, the checkpoint comes first
 
 
-# Handing stretches to an executor.
-
-
 class Workers:
     def __init__(self, executor: Executor, recipe: Recipe) -> None:
         self.recipe, self._executor, self._their_recipe = recipe, executor, _scattered(executor, recipe)
 
-    def submit(self, lap: Lap, index: int, packed: Packed | None, most_seconds: float) -> Future[Stretch]:
+    def submit(self, plan: Plan, index: int, packed: Packed | None, most_seconds: float) -> Future[Stretch]:
         seconds = stretch_seconds(self._executor)
         return self._executor.submit(
-            run_stretch, self._their_recipe, lap, index, packed, seconds, most_seconds
+            run_stretch, self._their_recipe, plan, index, packed, seconds, most_seconds
         )
 
 

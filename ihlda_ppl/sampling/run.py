@@ -9,7 +9,7 @@ from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import replace
 
 from ihlda_ppl.sampling import kept
-from ihlda_ppl.sampling.chain import Chain, Lap, Stretch
+from ihlda_ppl.sampling.chain import Chain, Plan, Stretch
 from ihlda_ppl.sampling.executors import Workers
 from ihlda_ppl.sampling.history import History, concatenate
 from ihlda_ppl.sampling.interrupts import Interrupts
@@ -89,7 +89,7 @@ class Run:
 
     def advance(self, stop: int, show: Callable[[], None], deadline: float = math.inf) -> bool:
         """Takes every chain to that iteration. False if the node limit, Ctrl-C or the deadline came first."""
-        lap = Lap(stop, self.settings.discard, self.settings.thin, self._kept_every)
+        plan = Plan(stop, self.settings.discard, self.settings.thin, self._kept_every)
         running: dict[Future[Stretch], int] = {}
 
         def submit(index: int) -> None:
@@ -99,7 +99,7 @@ class Run:
                 must_start or (left > 0 and (not chain or chain.iteration < stop))
             ):
                 seconds = min(self._every, max(left, 0) / len(self._chains))  # others may be waiting
-                running[self._workers.submit(lap, index, chain and chain.packed, seconds)] = index
+                running[self._workers.submit(plan, index, chain and chain.packed, seconds)] = index
 
         try:
             for index in range(len(self._chains)):

@@ -28,7 +28,7 @@ class Lengths(NamedTuple):
 FEW_LONG = Lengths(4, 300, 300)
 """For convergence, and for what is left open once any of the three is given."""
 MANY_SHORT = Lengths(32, 40, 30)
-"""For a tree that another seed gives again, at about the same cost. docs/pooling.md has the measurements."""
+"""For a tree that another seed gives again, at about the same cost."""
 SEVERAL_LONG, SMALL_CORPUS = Lengths(8, 300, 300), 10_000
 """Below so many tokens, long chains are cheap, and may converge."""
 LARGE_CORPUS, LEAST_SCALE = 400_000, 0.55
@@ -80,7 +80,7 @@ def vacant_branches(chain: int) -> int:
     return int(chain > 0 and chain % 4 == 0)
 
 
-# Named sets of values for the hyperparameters. docs/steering.md says what each gains and costs.
+# Named sets of values for the hyperparameters. docs/fitting.md says what each gains and costs.
 
 
 PRESETS: Mapping[str, Mapping[str, float]] = {"readable": {"nu": 0.55, "a": 25.0}}
@@ -98,9 +98,6 @@ def with_preset(spec: ModelSpec, preset: str | None) -> ModelSpec:
         name: value for name, value in PRESETS[preset].items() if given.isdisjoint(_RIVALS.get(name, [name]))
     }
     return replace(spec, fixed=values | dict(spec.fixed))
-
-
-# Everything that decides a run's draws.
 
 
 @dataclass(frozen=True)

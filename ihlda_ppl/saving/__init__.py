@@ -1,1 +1,1 @@
-"""Saved runs. `docs/run-format.md` describes the folder."""
+"""Saved runs. `docs/reference.md` describes the folder."""

@@ -10,25 +10,19 @@ from ihlda_ppl.sampling.settings import Look, Settings, Until
 
 
 def _describe_prior(prior: Any) -> Any:
-    from ihlda_models import hyperpriors  # so only a run with priors of its own loads JAX
+    from ihlda_models import hyperpriors
 
     return hyperpriors.describe_prior(prior)
 
 
 def _interpret_prior(saved: Any) -> Any:
-    from ihlda_models import hyperpriors
+    from ihlda_models import hyperpriors  # so only a run with priors of its own loads JAX
 
     return hyperpriors.interpret_prior(saved)
 
 
 def describe(fit: Result) -> dict[str, Any]:
-    """The arguments that reproduce the run, as JSON values.
-
-    For a run with `until`, they are those of the run of fixed length that has the same draws.
-
-    >>> fit.describe()["depth"]
-    3
-    """
+    """See `Fit.describe`."""
     spec, moves = fit.spec, fit.settings.moves
     priors = {name: _describe_prior(prior) for name, prior in spec.priors.items()}
     arguments = {

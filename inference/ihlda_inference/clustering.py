@@ -186,7 +186,7 @@ def seeded_groups(
     return groups, dict(zip(taken.tolist(), anchors, strict=True))
 
 
-# A path down the tree for each document, from recursive clustering.
+# The paths.
 
 
 DOCUMENTS_PER_CHILD = 8  # fewer, and a starting topic is little more than one document's words

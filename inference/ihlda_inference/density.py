@@ -126,9 +126,7 @@ def count_tables(state: State) -> Histograms:
     return _without_empty_bins(dense, starts)
 
 
-# The collapsed density, term by term, for any represented tree. It shares no code with the NumPyro program.
-#
-# Sticks are in Gumbel coordinates and hyperparameters on their natural scale.
+# The terms.
 
 
 @inline

@@ -1,5 +1,6 @@
 """One iteration of a chain: tokens, then moves on the tree, then sticks and hyperparameters."""
 
+import math
 from collections.abc import Mapping, Sequence
 from functools import partial
 
@@ -13,8 +14,6 @@ from ihlda_inference.start import STARTS, start_state
 from ihlda_inference.state import State
 from ihlda_inference.steps import (
     ACCEPTED,
-    CAUTION,
-    FEW_TOKENS,
     PROPOSED,
     TARGET_ACCEPTANCE,
     ChainState,
@@ -70,10 +69,10 @@ class Kernel:
         self.moves = [] if isinstance(moves, bool) else checked_moves(spec, moves, model)
         self.nuts = None
         if self.stick_sampler == "nuts":
-            from ihlda_inference.sticks.nuts import NutsStep
+            from ihlda_inference.sticks.nuts import NutsStep  # which loads JAX
 
-            roams = documents is not None and len(documents.words) < FEW_TOKENS
-            self.nuts = NutsStep(spec, model, CAUTION if roams else 1.0, float(target_accept))
+            n_tokens = math.inf if documents is None else len(documents.words)
+            self.nuts = NutsStep(spec, model, n_tokens, float(target_accept))
         self._token_steps = _look_up("token_sampler", token_sampler, TOKEN_SAMPLERS)
         self._stick_steps = (
             [] if self.nuts else _look_up("stick_sampler", self.stick_sampler, {"slice": slice_sticks})

@@ -20,7 +20,7 @@ from ihlda_models.errors import InputError
 
 
 class IhLDAKernel(Kernel, Resumable):
-    """An exact sampler of the ihLDA posterior. See `eager` for its use under `numpyro.infer.MCMC`.
+    """An exact sampler of the ihLDA posterior. Under `numpyro.infer.MCMC` it runs inside `eager`.
 
     Args:
         spec: The model.

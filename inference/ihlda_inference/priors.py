@@ -13,9 +13,6 @@ from ihlda_models.errors import InputError
 from ihlda_models.hyperparameters import SETTABLE
 from ihlda_models.spec import ModelSpec
 
-# Priors of the hyperparameters in a form that compiled code can evaluate and draw from.
-
-
 ALPHA, GAMMA, A, B, DISCOUNT, THETA, NU = range(len(SETTABLE))
 FIXED, OTHER, GAMMA_LAW, INVERSE_GAMMA, LOG_NORMAL, HALF_NORMAL, HALF_CAUCHY, UNIFORM, BETA = range(9)
 FROM_ALPHA = 9  # of ν̃ alone: Beta(1, α)

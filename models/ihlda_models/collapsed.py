@@ -3,8 +3,11 @@
 The documents' sticks and the topics' word distributions are integrated out. See `models/README.md`.
 """
 
-from typing import NamedTuple
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple
 
+import jax
 import jax.numpy as jnp
 import numpyro
 from jax import Array
@@ -12,9 +15,101 @@ from jax.typing import ArrayLike
 
 from ihlda_models.prior import BaseTree, Hyperparameters, sample_base_tree, sample_hyperparameters
 from ihlda_models.spec import ModelSpec
-from ihlda_models.special import log_rising_tail
-from ihlda_models.tally import Tally as Tally
-from ihlda_models.tally import over_pages
+
+# Rising factorials that keep their digits for tiny and for huge arguments.
+
+
+# B_2k / (2k(2k − 1)). From z = 9 on, the series is right to 2e-16.
+STIRLING = (1 / 12, -1 / 360, 1 / 1260, -1 / 1680, 1 / 1188, -691 / 360360, 1 / 156)
+LEADING_FACTORS = 9
+
+
+def _stirling_remainder(inverse: Array) -> Array:
+    """log Γ(z) − (z − ½) log z + z − ½ log 2π, from 1/z."""
+    total = jnp.zeros_like(inverse)
+    for coefficient in reversed(STIRLING):
+        total = total * inverse**2 + coefficient
+    return total * inverse
+
+
+def log_rising_tail(x: Array, n: Array, step: Array | float = 1.0) -> Array:
+    """log Π_{i=1}^{n−1} (x + i·step), which is 0 for n ≤ 1. `step` may be 0.
+
+    A difference of log-gammas cancels when x/step is large. Here the first factors are multiplied out, and
+    the rest is the difference of two Stirling series with the large terms cancelled by hand.
+    """
+    leading = jnp.ones_like(x)
+    for i in range(1, LEADING_FACTORS):
+        leading = leading * jnp.where(i < n, x + i * step, 1.0)
+    remaining = jnp.maximum(n - LEADING_FACTORS, 0)
+    low = x + LEADING_FACTORS * step
+    high = low + remaining * step
+    growth = remaining * step / low
+    flat = growth < 1e-6
+    log_ratio = jnp.log1p(growth)
+    mean_log = jnp.where(flat, 1 - growth / 2 + growth**2 / 3, log_ratio / jnp.where(flat, 1.0, growth))
+    return (
+        jnp.log(leading)
+        + remaining * (jnp.log(high) + mean_log - 1)
+        - log_ratio / 2
+        + _stirling_remainder(step / high)
+        - _stirling_remainder(step / low)
+    )
+
+
+# Counts in the form that the collapsed program takes them, and sums over that form.
+
+
+class Tally(NamedTuple):
+    """At `where[row]`, `times[row, column]` of the counts are above i = `first[row]` + column. Zeros pad.
+
+    A rising factorial (x)_n has the factor x + i for each i < n, so `times` is that factor's power: (S15).
+
+    The rows may come in pages, along one more axis in front. Reading then stops at the first page that starts
+    with a zero. So spare pages cost nothing, and one compiled program serves corpora of any size.
+    """
+
+    where: ArrayLike
+    first: ArrayLike
+    times: ArrayLike
+
+
+RowSum = Callable[[Array, Tally], Array]
+
+
+def over_pages(row_sum: RowSum, x: Array, tally: Tally) -> Array:
+    """`row_sum(x, tally)`, for a tally with or without pages."""
+    tally = Tally(*map(jnp.asarray, tally))
+    return row_sum(x, tally) if jnp.ndim(tally.times) == 2 else _page_by_page(row_sum, x, tally)
+
+
+def _sum_and_slope(row_sum: RowSum, x: Array, pages: Any) -> tuple[Array, Array]:
+    def has_page(done: tuple[Array, Array, Array]) -> Array:
+        return (done[0] < len(pages.times)) & (pages.times[done[0], 0, 0] > 0)
+
+    def add_page(done: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
+        page, total, slope = done
+        more, steeper = jax.value_and_grad(row_sum)(x, Tally(*(rows[page] for rows in pages)))
+        return page + 1, total + more, slope + steeper
+
+    return jax.lax.while_loop(has_page, add_page, (jnp.array(0), jnp.zeros((), x.dtype), jnp.zeros_like(x)))[
+        1:
+    ]
+
+
+@partial(jax.custom_jvp, nondiff_argnums=(0,))
+def _page_by_page(row_sum: RowSum, x: Array, pages: Tally) -> Array:
+    return _sum_and_slope(row_sum, x, pages)[0]
+
+
+@_page_by_page.defjvp
+def _derivative(row_sum: RowSum, arguments: tuple[Array, Tally], changes: Any) -> tuple[Array, Array]:
+    """JAX cannot go backwards through a loop of unknown length, so the loop adds up the gradient as well."""
+    total, slope = _sum_and_slope(row_sum, *arguments)
+    return total, jnp.sum(slope * changes[0])
+
+
+# The program.
 
 
 class Counts(NamedTuple):

@@ -11,10 +11,10 @@ import pytest
 from numpyro.infer.util import log_density
 
 from ihlda_models import Documents, ModelSpec, Simulator, collapsed_model, counts_from_draw, reference
+from ihlda_models.collapsed import log_rising_tail
 from ihlda_models.enumeration import enumerate_given_sticks, partitions
 from ihlda_models.forward import pruned
 from ihlda_models.sites import quick_jit, sites_from_draw
-from ihlda_models.special import log_rising_tail
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""The one place that decides what a column is. Its type is then its dtype. docs/metadata.md has the rules."""
+"""The one place that decides what a column is. Its type is then its dtype. docs/corpus.md has the rules."""
 
 import re
 import unicodedata

@@ -23,9 +23,6 @@ from ihlda_models.forward import Simulator
 from ihlda_models.sites import program_draws
 from ihlda_models.spec import ModelSpec
 
-# Running a kernel, or bare steps, from a `Draw`.
-
-
 LENGTHS, N_WORDS = (4, 3, 2), 3
 """The simulated corpora: small, so that a fault moves the posterior far and a chain mixes at once."""
 LARGEST_PROGRAM = 200
@@ -98,9 +95,6 @@ def joint_draws(
         return program_draws(spec, lengths, N_WORDS, size, rng)
     simulator = Simulator(spec, rng)
     return [simulator.joint(lengths, N_WORDS) for _ in range(size)]
-
-
-# What is being checked: a model, and a sampler for it.
 
 
 class Part(NamedTuple):

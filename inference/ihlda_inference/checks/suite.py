@@ -11,7 +11,7 @@ import numpy as np
 from ihlda_inference.checks import calibration, marginal, posterior, priors
 from ihlda_inference.checks.calibration import Schedule
 from ihlda_inference.checks.joint import JointTest
-from ihlda_inference.checks.ratios import hopping, moves, nuts, seating, sticks, tokens
+from ihlda_inference.checks.ratios import moves, seating, sticks, tokens
 from ihlda_inference.checks.ratios.oracle import Density
 from ihlda_inference.checks.rows import FALSE_ALARM_RATE, Row, judge, worst
 from ihlda_inference.checks.subject import ImpossibleDraw, Subject, joint_draws
@@ -154,15 +154,15 @@ class _Run:
             yield from sticks.forgetting_rows(slice_sticks, spec, cases, rng)
         if subject.stick_choice == "nuts":
             step = subject.kernel.nuts
-            yield from nuts.energy_rows(spec, cases, rng)
-            yield from nuts.memory_rows(spec, cases, rng)
+            yield from sticks.energy_rows(spec, cases, rng)
+            yield from sticks.memory_rows(spec, cases, rng)
             yield from sticks.forgetting_rows(lambda state: step(state, Tuning(), {}, 0)[2], spec, cases, rng)
         joint: list = []
         for _, move, built_in in subject.move_parts:
             if move is seating_move:
                 yield from seating.seating_rows(spec, cases, rng)
             if move is table_hopping:
-                yield from hopping.hopping_rows(density, cases)
+                yield from seating.hopping_rows(density, cases)
             if isinstance(move, TreeMove):
                 yield from moves.move_rows(spec, move, 10 * cases, rng) if built_in else []
                 joint = joint or joint_draws(spec, self.effort.balance_draws, rng)

@@ -96,7 +96,7 @@ def _is_docstring(statement: ast.stmt) -> bool:
     return isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Constant)
 
 
-# The decorators that compile a function with Numba, which is loaded when the first of them is needed.
+# The decorators.
 
 
 Function = TypeVar("Function", bound=Callable[..., Any])

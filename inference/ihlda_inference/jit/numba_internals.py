@@ -81,7 +81,7 @@ def prefetch_type() -> Any:
     return context.resolve_value_type(_prefetch)
 
 
-# Helpers that are compiled only into their callers. This uses names that Numba does not promise to keep.
+# Helpers that are compiled only into their callers.
 #
 # Numba's `register_jitable` does the same job. But it compiles a helper again for each caller's options, and
 # optimises it into machine code of its own that nothing runs, which nearly doubles the time to compile.

@@ -25,7 +25,7 @@ from ihlda_inference.snapshot import slots_in_tree_order
 from ihlda_inference.state import ROOT, State, as_int
 from ihlda_inference.steps import MoveInfo
 from ihlda_inference.stream import uniform
-from ihlda_inference.tokens.gibbs import TIE_BREAK
+from ihlda_inference.tokens.gibbs import accepts, could_leave
 from ihlda_inference.urns import prepare_urns
 from ihlda_models.spec import ModelSpec
 
@@ -35,7 +35,7 @@ WIDEST = 20  # a token weighs every topic, where the Gibbs sweep weighs only tho
 LEAST_PASSING = 1e-200  # aR(1 − ν̃) may underflow, and the root's weight is divided by it
 
 
-class Board(NamedTuple):
+class Factors(NamedTuple):
     """The factors of (S36), laid out so that a token reads them in order."""
 
     root_cells: np.ndarray  # the free cells of the root
@@ -69,7 +69,7 @@ def _hopping_words(state: State) -> tuple[np.ndarray, int]:
 
 
 @allocating
-def lay_board(state: State) -> Board:
+def hop_factors(state: State) -> Factors:
     """Forgets the sizes of the tables, which `hop_tables` draws again."""
     refresh_tree(state)
     prepare_urns(state)
@@ -77,7 +77,7 @@ def lay_board(state: State) -> Board:
     free, starts = forget_sizes(state, words)
     root_cells, child_cells, slots = free[: starts[2]], free[starts[2] :], state.head[0].slots_used
     shape = len(state.rows), slots
-    board = Board(
+    factors = Factors(
         root_cells,
         child_cells,
         stirling_numbers(state.levels[1].discount, customers + 1, largest_counts(state, root_cells)[1]),
@@ -92,21 +92,21 @@ def lay_board(state: State) -> Board:
     )
     for entry in free:
         cell, word = state.cells[entry[CELL]], entry[WORD]
-        numbers = board.root_numbers if cell.node == ROOT else board.child_numbers
-        board.cells[word, cell.node] = entry[CELL]
-        board.joining[word, cell.node] = one_more_customer(
+        numbers = factors.root_numbers if cell.node == ROOT else factors.child_numbers
+        factors.cells[word, cell.node] = entry[CELL]
+        factors.joining[word, cell.node] = one_more_customer(
             numbers, as_int(cell.customers), as_int(cell.tables)
         )
-        board.staying[word, cell.node] = one_more_customer(numbers, cell.customers - 1, as_int(cell.tables))
-    return board
+        factors.staying[word, cell.node] = one_more_customer(numbers, cell.customers - 1, as_int(cell.tables))
+    return factors
 
 
 @inline
-def _weigh_child(state: State, board: Board, slot: int) -> None:
+def _weigh_child(state: State, factors: Factors, slot: int) -> None:
     topic = np.uint64(slot)
     b_phi, theta, customers = state.urns[topic].b_phi, state.nodes[topic].theta, state.totals[topic].customers
-    board.other[topic] = (board.tokens[topic] + b_phi) / (theta + max(customers, 1))
-    board.own[topic] = (board.tokens[topic] - 1 + b_phi) / (theta + max(customers - 1, 1))
+    factors.other[topic] = (factors.tokens[topic] + b_phi) / (theta + max(customers, 1))
+    factors.own[topic] = (factors.tokens[topic] - 1 + b_phi) / (theta + max(customers - 1, 1))
 
 
 @inline
@@ -117,90 +117,94 @@ def _root_factor(state: State, stops: float, passes: float, customers: int) -> f
 
 
 @inline
-def _weigh_root(state: State, board: Board, length: int) -> None:
-    stops, passes, customers = board.tokens[ROOT], length - board.tokens[ROOT], state.totals[ROOT].customers
-    board.other[ROOT] = _root_factor(state, stops, max(passes - 1, 0.0), customers)
-    board.own[ROOT] = _root_factor(state, max(stops - 1, 0.0), passes, customers - 1)
+def _weigh_root(state: State, factors: Factors, length: int) -> None:
+    stops, passes, customers = (
+        factors.tokens[ROOT],
+        length - factors.tokens[ROOT],
+        state.totals[ROOT].customers,
+    )
+    factors.other[ROOT] = _root_factor(state, stops, max(passes - 1, 0.0), customers)
+    factors.own[ROOT] = _root_factor(state, max(stops - 1, 0.0), passes, customers - 1)
 
 
 @routine
-def weigh_document(state: State, board: Board, document: int) -> None:
+def weigh_document(state: State, factors: Factors, document: int) -> None:
     topics = state.topics[state.offsets[document] : state.offsets[document + 1]]
-    for slot in range(len(board.tokens)):
-        board.tokens[slot] = 0
+    for slot in range(len(factors.tokens)):
+        factors.tokens[slot] = 0
     for topic in topics:
-        board.tokens[np.uint32(topic)] += 1
-    for slot in range(ROOT + 1, len(board.tokens)):
-        _weigh_child(state, board, slot)
-    _weigh_root(state, board, len(topics))
+        factors.tokens[np.uint32(topic)] += 1
+    for slot in range(ROOT + 1, len(factors.tokens)):
+        _weigh_child(state, factors, slot)
+    _weigh_root(state, factors, len(topics))
 
 
 @inline
-def hop_weight(board: Board, word: int, slot: int) -> float:
+def hop_weight(factors: Factors, word: int, slot: int) -> float:
     """(S36) for a token of another topic."""
-    return board.other[np.uint64(slot)] * board.joining[np.uint64(word), np.uint64(slot)]
+    return factors.other[np.uint64(slot)] * factors.joining[np.uint64(word), np.uint64(slot)]
 
 
 @inline
-def stay_weight(board: Board, word: int, slot: int) -> float:
+def stay_weight(factors: Factors, word: int, slot: int) -> float:
     """(S36) for a token of this topic. It is not finite if the tables there cannot spare a customer."""
-    return board.own[np.uint64(slot)] * board.staying[np.uint64(word), np.uint64(slot)]
+    return factors.own[np.uint64(slot)] * factors.staying[np.uint64(word), np.uint64(slot)]
 
 
 @inline
-def _draw_topic(state: State, board: Board, word: int, old: int) -> int:
+def _draw_topic(state: State, factors: Factors, word: int, old: int) -> int:
     """By (S14). Most tokens are refused at once, and then need no proposal."""
-    own, others, slots = stay_weight(board, word, old), 0.0, len(board.other)
+    own, others, slots = stay_weight(factors, word, old), 0.0, len(factors.other)
     for slot in range(ROOT, slots - 1):  # both loops step over the old topic
-        others += hop_weight(board, word, slot + (slot >= old))
+        others += hop_weight(factors, word, slot + (slot >= old))
     threshold = uniform(state.stream)
-    if not threshold * max(own, TIE_BREAK * (own + others)) < others:
+    if not could_leave(threshold, own, others):
         return old
     # In the tree's order, since a restored state has other slots and must draw the same topic.
     mass, found = uniform(state.stream) * others, 0
     skipped = 0 if old == ROOT else state.nodes[np.uint64(old)].position + 1
-    for place in range(len(board.slots) - 2):
-        mass -= hop_weight(board, word, board.slots[np.uint64(place + (place >= skipped))])
+    for place in range(len(factors.slots) - 2):
+        mass -= hop_weight(factors, word, factors.slots[np.uint64(place + (place >= skipped))])
         found += mass >= 0
-    new = board.slots[np.uint64(found + (found >= skipped))]
-    proposed = hop_weight(board, word, new)
-    return new if proposed > 0 and threshold * (own + others - proposed) < others else old
+    new = factors.slots[np.uint64(found + (found >= skipped))]
+    proposed = hop_weight(factors, word, new)
+    return new if proposed > 0 and accepts(threshold, own, others, proposed) else old
 
 
 @inline
-def _count_token(state: State, board: Board, word: int, slot: int, change: int) -> None:
+def _count_token(state: State, factors: Factors, word: int, slot: int, change: int) -> None:
     """Adds a token to the topic, or with a `change` of −1 takes one away."""
     place, total = (np.uint64(word), np.uint64(slot)), state.totals[np.uint64(slot)]
     cell, numbers = (
-        state.cells[board.cells[place]],
-        board.root_numbers if slot == ROOT else board.child_numbers,
+        state.cells[factors.cells[place]],
+        factors.root_numbers if slot == ROOT else factors.child_numbers,
     )
     cell.customers += change
     total.customers += change
     total.tokens += change
-    board.tokens[np.uint64(slot)] += change
+    factors.tokens[np.uint64(slot)] += change
     if change > 0:
-        board.staying[place] = board.joining[place]
-        board.joining[place] = one_more_customer(numbers, as_int(cell.customers), as_int(cell.tables))
+        factors.staying[place] = factors.joining[place]
+        factors.joining[place] = one_more_customer(numbers, as_int(cell.customers), as_int(cell.tables))
     else:
-        board.joining[place] = board.staying[place]
-        board.staying[place] = one_more_customer(numbers, cell.customers - 1, as_int(cell.tables))
-    _weigh_child(state, board, slot)
+        factors.joining[place] = factors.staying[place]
+        factors.staying[place] = one_more_customer(numbers, cell.customers - 1, as_int(cell.tables))
+    _weigh_child(state, factors, slot)
 
 
 @routine
-def _hop_in_document(state: State, board: Board, document: int) -> int:
+def _hop_in_document(state: State, factors: Factors, document: int) -> int:
     first, end, hops = state.offsets[document], state.offsets[document + 1], 0
-    weigh_document(state, board, document)
+    weigh_document(state, factors, document)
     for turn in range(first, end):
         token = np.uint64(state.order[np.uint64(turn)])
         word, old = as_int(state.words[token]), as_int(state.topics[token])
-        new = _draw_topic(state, board, word, old)
+        new = _draw_topic(state, factors, word, old)
         if new != old:
             state.topics[token] = new
-            _count_token(state, board, word, old, as_int(-1))
-            _count_token(state, board, word, new, as_int(1))
-            _weigh_root(state, board, end - first)  # last, since one of the two may have been the root
+            _count_token(state, factors, word, old, as_int(-1))
+            _count_token(state, factors, word, new, as_int(1))
+            _weigh_root(state, factors, end - first)  # last, since one of the two may have been the root
             hops += 1
     return hops
 
@@ -208,12 +212,12 @@ def _hop_in_document(state: State, board: Board, document: int) -> int:
 @compiled
 def hop_tables(state: State, sweeps: int) -> int:
     """Returns how many times a token changed its topic."""
-    board, hops = lay_board(state), 0
+    factors, hops = hop_factors(state), 0
     for _ in range(sweeps):
         for document in range(len(state.offsets) - 1):
-            hops += _hop_in_document(state, board, document)
-    draw_sizes(state, board.root_cells, board.root_numbers)
-    draw_sizes(state, board.child_cells, board.child_numbers)
+            hops += _hop_in_document(state, factors, document)
+    draw_sizes(state, factors.root_cells, factors.root_numbers)
+    draw_sizes(state, factors.child_cells, factors.child_numbers)
     return hops
 
 

@@ -11,8 +11,6 @@ from ihlda_inference.restaurants import seat, withdraw
 from ihlda_inference.state import State, as_int
 from ihlda_inference.stream import Stream, shuffle, uniform
 
-# Giving many tokens new topics at once.
-
 
 @compiled
 def tokens_of(state: State, first: int, second: int) -> np.ndarray:

@@ -12,9 +12,6 @@ from ihlda_inference.snapshot import Snapshot, node_levels, take_snapshot
 from ihlda_inference.state import State
 from ihlda_models.tree import Path
 
-# The counts from which a state's predictions follow, in a form small enough to keep for many draws.
-
-
 TOPIC = np.dtype(
     [
         *((name, np.int32) for name in ("parent", "level", "tokens", "customers", "tables")),
@@ -90,9 +87,6 @@ class CompactTree(NamedTuple):
 
 def narrowed(counts: np.ndarray) -> np.ndarray:
     return counts.astype(np.min_scalar_type(counts.max(initial=0)))
-
-
-# What one state predicts: each topic's words, and each fitted document's topics.
 
 
 class OccupiedTree:

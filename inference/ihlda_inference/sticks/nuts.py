@@ -21,7 +21,7 @@ from ihlda_inference.jit.compiling import compiled, routine
 from ihlda_inference.nodes import forget_empty_nodes, refresh_tree, represent_whole_tree
 from ihlda_inference.priors import DISCOUNT, NU, THETA, A, B, prior_quantiles
 from ihlda_inference.state import State
-from ihlda_inference.steps import TARGET_ACCEPTANCE, NutsInfo, Tuning, adapt_step_size
+from ihlda_inference.steps import FIRST_STEP_SIZE, TARGET_ACCEPTANCE, NutsInfo, Tuning
 from ihlda_inference.sticks.fitted import NU_LEAVE, NU_TAKE, PSI_LEAVE, PSI_TAKE, fit_all_sticks
 from ihlda_inference.sticks.program import (
     Model,
@@ -183,6 +183,22 @@ def hyperparameter_curvatures(state: State, counts: Histograms, tables: Histogra
 # See "By NUTS" in `inference/README.md`, which has the equations.
 
 
+CAUTION, FEW_TOKENS = 0.25, 40_000
+"""With few tokens a chain roams far from the states of warm-up, so kept draws take this share of the step."""
+
+
+def adapt_step_size(tuning: Tuning, acceptance: float, target: float, last: bool) -> Tuning:
+    """Dual averaging, as in (S21). The mass matrix scales steps to about 1, which caps them."""
+    t = tuning.updates + 1
+    shortfall = tuning.mean_shortfall + (target - acceptance - tuning.mean_shortfall) / (t + 10)
+    log_step = min(math.log(FIRST_STEP_SIZE) - math.sqrt(t) / 0.1 * shortfall, 0.0)
+    averaged = tuning.averaged_log_step + (log_step - tuning.averaged_log_step) * t**-0.75
+    step_size = math.exp(averaged if last else log_step)
+    return tuning._replace(
+        step_size=step_size, averaged_log_step=averaged, mean_shortfall=shortfall, updates=t
+    )
+
+
 @lru_cache(maxsize=16)
 def _shared_program(model: Model, widths: tuple[int, ...], scaling: str, fixed: Any, priors: Any) -> Program:
     return Program(model, ModelSpec(len(widths) + 1, widths, scaling, fixed=dict(fixed), priors=dict(priors)))
@@ -195,10 +211,10 @@ class NutsStep:
         self,
         spec: ModelSpec,
         model: Model | None = None,
-        caution: float = 1.0,
+        n_tokens: float = math.inf,
         target_accept: float = TARGET_ACCEPTANCE,
     ) -> None:
-        self.caution, self.target_accept = caution, target_accept
+        self.caution, self.target_accept = CAUTION if n_tokens < FEW_TOKENS else 1.0, target_accept
         self.spec, self.is_variant = spec, model is not None
         if model is None:  # so that fits of one specification compile once
             settings = tuple(spec.fixed.items()), tuple(spec.priors.items())

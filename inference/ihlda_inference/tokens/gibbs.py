@@ -61,13 +61,25 @@ def weigh_hosts(state: State, word: int, cumulative: np.ndarray) -> float:
 
 
 @inline
+def could_leave(threshold: float, own: float, others: float) -> bool:
+    """Whether (S14) can accept any proposal, given a uniform number. If not, none need be drawn."""
+    return threshold * max(own, TIE_BREAK * (own + others)) < others
+
+
+@inline
+def accepts(threshold: float, own: float, others: float, proposed: float) -> bool:
+    """The rest of (S14), for a proposal of that weight."""
+    return threshold * (own + others - proposed) < others
+
+
+@inline
 def draw_host(state: State, word: int, old_host: int, cumulative: np.ndarray) -> tuple[int, float]:
     """The host's cell, MISSING for the base distribution; and p(word). Accepts another host by (S14)."""
     total, row = weigh_hosts(state, word, cumulative), state.rows[np.uint64(word)]
     old = old_host - as_int(row.start) if old_host != MISSING else as_int(row.length)
     before = cumulative[np.uint64(old)]
     own, threshold = cumulative[np.uint64(old + 1)] - before, uniform(state.stream)
-    if threshold * max(own, TIE_BREAK * total) >= total - own:  # no proposal could be accepted
+    if not could_leave(threshold, own, total - own):
         return old_host, total
     mass = uniform(state.stream) * (total - own)
     mass += own * (mass >= before)
@@ -75,7 +87,7 @@ def draw_host(state: State, word: int, old_host: int, cumulative: np.ndarray) ->
     for i in range(row.length):  # counted rather than searched: no branch to mispredict
         new += cumulative[np.uint64(i + 1)] <= mass
     proposed = cumulative[np.uint64(new + 1)] - cumulative[np.uint64(new)]
-    if threshold * (total - proposed) >= total - own:
+    if not accepts(threshold, own, total - own, proposed):
         return old_host, total
     return (row.start + new if new < row.length else MISSING), total
 

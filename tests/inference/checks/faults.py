@@ -23,7 +23,6 @@ from ihlda_inference.restaurants import sit_down
 from ihlda_inference.state import NONE, ROOT
 from ihlda_inference.sticks import nuts, program
 from ihlda_inference.sticks import slice as stick_slice
-from ihlda_inference.stream import uniform
 from ihlda_inference.tokens import gibbs
 from ihlda_inference.tokens.slice import lengths_around
 from ihlda_models import Documents, ModelSpec
@@ -82,14 +81,9 @@ def token_not_removed_before_it_is_redrawn(_, state, token, cumulative):
     return probability
 
 
-@instead_of(gibbs.draw_host)
-def every_proposed_host_accepted(_, state, word, old_host, cumulative):
-    total, (start, length, _) = gibbs.weigh_hosts(state, word, cumulative), state.rows[word].tolist()
-    hosts, weights = [*range(start, start + length), MISSING], np.diff(cumulative[: length + 2])
-    own, weights[hosts.index(old_host)] = weights[hosts.index(old_host)], 0
-    if uniform(state.stream) * max(own, gibbs.TIE_BREAK * total) >= total - own:
-        return old_host, total
-    return hosts[np.searchsorted(np.cumsum(weights), uniform(state.stream) * weights.sum())], total
+@instead_of(gibbs.accepts)
+def every_proposed_host_accepted(*_):
+    return True
 
 
 def without_r(right, state, *arguments):
@@ -311,9 +305,9 @@ FAULTS += [
 
 
 @instead_of(_weigh_child, "ratios", TWO_LEVELS, **HOPPING)
-def hopping_token_counts_itself(right, state, board, slot):
-    right(state, board, slot)
-    board.own[slot] = board.other[slot]
+def hopping_token_counts_itself(right, state, factors, slot):
+    right(state, factors, slot)
+    factors.own[slot] = factors.other[slot]
 
 
 @instead_of(_root_factor, "ratios", TWO_LEVELS, **HOPPING)

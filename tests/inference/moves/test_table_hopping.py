@@ -15,16 +15,13 @@ from ihlda_inference.moves.sibling_swap import swap_siblings
 from ihlda_inference.moves.stirling import MOST_TABLES
 from ihlda_inference.moves.table_hopping import (
     _count_token,
-    _draw_topic,
-    lay_board,
-    stay_weight,
+    hop_factors,
     table_hopping,
 )
 from ihlda_inference.snapshot import restore, slots_in_tree_order, take_snapshot
 from ihlda_inference.start import start_state
 from ihlda_inference.storage import apply_step
-from ihlda_inference.stream import uniform
-from ihlda_inference.tokens.gibbs import TIE_BREAK
+from ihlda_inference.tokens.gibbs import accepts
 from ihlda_models import Documents, ModelSpec, reference
 from ihlda_models.errors import InputError
 from inference.planting import planted
@@ -65,34 +62,30 @@ def test_invariance_with_many_customers():
     assert worst_drift(table_hopping) < LARGEST_DRIFT
 
 
-def every_proposal_accepted(state, board, word, old):
-    weights, own = board.other * board.joining[word], stay_weight(board, word, old)
-    weights[old] = 0
-    if not uniform(state.stream) * max(own, TIE_BREAK * (own + weights.sum())) < weights.sum():
-        return old
-    return np.searchsorted(np.cumsum(weights), uniform(state.stream) * weights.sum())
+def every_proposal_accepted(threshold, own, others, proposed):
+    return True
 
 
-def weights_not_kept_up(state, board, word, slot, change):
-    joining = board.joining[word, slot]
-    _count_token(state, board, word, slot, change)
+def weights_not_kept_up(state, factors, word, slot, change):
+    joining = factors.joining[word, slot]
+    _count_token(state, factors, word, slot, change)
     if change < 0:
-        board.joining[word, slot] = joining
+        factors.joining[word, slot] = joining
 
 
 def children_seated_with_the_roots_d(state):
     discount, state.levels[2].discount = state.levels[2].discount, state.levels[1].discount
-    board = lay_board(state)
+    factors = hop_factors(state)
     state.levels[2].discount = discount
-    return board
+    return factors
 
 
 @pytest.mark.parametrize(
     "right, wrong",
     [
-        (_draw_topic, every_proposal_accepted),
+        (accepts, every_proposal_accepted),
         (_count_token, weights_not_kept_up),
-        (lay_board, children_seated_with_the_roots_d),
+        (hop_factors, children_seated_with_the_roots_d),
     ],
 )
 def test_a_planted_fault_drifts(right, wrong):

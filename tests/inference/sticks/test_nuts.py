@@ -9,5 +9,5 @@ def test_nuts_seldom_diverges_on_a_small_corpus(monkeypatch):
         return ih.fit(words, width=2, chains=2, progress=False).trace.sample_stats["diverging"].mean()
 
     assert diverging() < 0.01
-    monkeypatch.setattr("ihlda_inference.kernel.CAUTION", 1.0)
+    monkeypatch.setattr("ihlda_inference.sticks.nuts.CAUTION", 1.0)
     assert diverging() > 0.01

@@ -11,7 +11,7 @@ from ihlda_inference.convert import slots_level_by_level, state_from_draw
 from ihlda_inference.density import count_documents, count_tables
 from ihlda_inference.sticks.nuts import LEAST_PAGES, PAGE_ROWS, ROW_LENGTH, collapsed_counts
 from ihlda_models import ModelSpec, Simulator, counts_from_draw
-from ihlda_models.tally import over_pages
+from ihlda_models.collapsed import over_pages
 
 FIXED = {"alpha": 2, "gamma": 2, "a": 3, "b": 3, "discount": 0.2, "theta": 2}
 
