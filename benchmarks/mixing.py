@@ -69,16 +69,15 @@ def _ess_a_second(kernel: ih.IhLDAKernel, starts: list[State]) -> np.ndarray:
         while time.process_time() - began < number * SECONDS:
             draws.append((chain := kernel.advance(chain)).z)
         chains.append(draws)
-    spent, shortest, series = time.process_time() - began, min(map(len, chains)), {}
+    spent, shortest = time.process_time() - began, min(map(len, chains))
+    series: dict[str, np.ndarray] = {}
     for name in chains[0][0].keys() - LABELLED:
         values = np.array([[np.ravel(draw[name]) for draw in draws[:shortest]] for draws in chains], float)
         series |= {f"{name}[{index}]": values[..., index] for index in range(values.shape[-1])}
     among = least_ess(summarise(series)).dropna()
     alone = [least_ess(summarise({name: v[[c]] for name, v in series.items()})) for c in range(CHAINS)]
-    return (
-        np.array([among.min(), among.median(), pd.concat(alone, axis=1).sum(axis=1)[among.index].min()])
-        / spent
-    )
+    within = pd.concat(alone, axis=1).sum(axis=1)[among.index]
+    return np.array([among.min(), among.median(), within.min()]) / spent
 
 
 def gains(data: Path, source: str, seed: int, depth: int, width: int, words: int) -> Result:
