@@ -109,7 +109,9 @@ def many_topics(data: Path) -> Result:
 
 
 def _pooled_fit(corpus: ih.Corpus, iterations: int) -> None:
-    ih.fit(corpus, width=BBC_WIDTH, chains=2, warmup=iterations, draws=iterations, progress=False).pooled()
+    lengths: dict[str, Any] = {"chains": 2, "warmup": iterations, "draws": iterations}
+    with ThreadPoolExecutor(1) as thread:  # with two, the peak depends on whether the starts coincide
+        ih.fit(corpus, width=BBC_WIDTH, executor=thread, progress=False, **lengths).pooled()
 
 
 def many_tokens(data: Path) -> Result:

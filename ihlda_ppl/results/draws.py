@@ -13,6 +13,7 @@ from scipy import sparse
 from ihlda_inference.readout.compact import CompactTree
 from ihlda_inference.readout.proportions import ELSEWHERE, HERE, new_documents
 from ihlda_inference.readout.summary import is_modest, projection, traced_branches, traced_levels
+from ihlda_models.hyperparameters import LEVEL_HYPERPARAMETERS
 from ihlda_models.spec import ModelSpec, require_count
 from ihlda_models.tree import topic_id
 from ihlda_ppl.corpus import Corpus
@@ -25,8 +26,7 @@ from ihlda_ppl.sampling.limits import require_between
 # The trace, as an ArviZ DataTree
 
 DIMENSIONS = {
-    "discount": "level",
-    "theta": "level",
+    **dict.fromkeys(LEVEL_HYPERPARAMETERS, "level"),
     "level_mass": "level",
     "level_tokens": "level",
     "branch_weights": "branch",

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
-from ihlda_inference.moves import SEATING, TREE_MOVES
+from ihlda_inference.moves import TABLE_HOPPING
 from ihlda_inference.readout.summary import is_modest
 from ihlda_models.spec import ModelSpec
 from ihlda_ppl._util.text import counted, duration
@@ -24,7 +24,7 @@ def plan_in_words(spec: ModelSpec, settings: Settings, n_tokens: int, cores: int
     iterations = f"{settings.unrecorded:,} + {settings.iterations - settings.unrecorded:,} iterations"
     plan = f"Running {counted(settings.chains, 'chain')} of {iterations}."
     moves = () if isinstance(settings.moves, bool) else settings.moves
-    has_slow_move = any(move not in (*TREE_MOVES, SEATING) for move in moves)
+    has_slow_move = any(callable(move) or move == TABLE_HOPPING for move in moves)
     is_usual = is_modest(spec) and settings.token_sampler == "gibbs" and not has_slow_move
     if cores is None or not is_usual or n_tokens < SMALL_CORPUS:
         return plan

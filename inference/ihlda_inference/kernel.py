@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 
 from ihlda_inference.clustering import Seed
+from ihlda_inference.convert import get_hyperparameters
 from ihlda_inference.moves import checked_moves, default_moves, moves_due
 from ihlda_inference.priors import priors_without_compiled_form, require_compiled_priors
 from ihlda_inference.readout.summary import MODEST_TREE, is_modest, summarise
@@ -120,6 +121,7 @@ class Kernel:
                 proposed, accepted = (int(stats.get(count + info.name, 0)) for count in (PROPOSED, ACCEPTED))
                 info = MoveInfo(info.name, proposed + info.proposed, accepted + info.accepted)
             stats |= statistics(info)
+        _require_still_fixed(self.spec, chain.latent, state)
         if self.nuts:
             tuning, extra, info = self.nuts(state, tuning, extra, chain.warmup - chain.iteration)
             stats |= statistics(info)
@@ -128,6 +130,15 @@ class Kernel:
         return ChainState(
             z, state, chain.iteration + 1, chain.warmup, tuning, extra, stats, diverging, chain.rng_key
         )
+
+
+def _require_still_fixed(spec: ModelSpec, before: State, after: State) -> None:
+    """The trace leaves out what is fixed, so nothing else would show that a step had changed it."""
+    old, new = get_hyperparameters(before), get_hyperparameters(after)
+    for name in spec.fixed.keys() & old.keys():
+        # An unbounded tree may gain or lose levels.
+        if any(a != b for a, b in zip(np.ravel(old[name]), np.ravel(new[name]), strict=False)):
+            raise InputError(f"a step changed {name}, which this model fixes: it must leave that alone")
 
 
 def _look_up(argument: str, choice: str | Step | None, named: Mapping[str, Step]) -> list[Step]:

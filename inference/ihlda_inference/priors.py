@@ -13,7 +13,9 @@ from ihlda_models.errors import InputError
 from ihlda_models.hyperparameters import SETTABLE
 from ihlda_models.spec import ModelSpec
 
-ALPHA, GAMMA, A, B, DISCOUNT, THETA, NU = range(len(SETTABLE))
+ALPHA, GAMMA, A, B, DISCOUNT, THETA, NU = map(
+    list(SETTABLE).index, ("alpha", "gamma", "a", "b", "discount", "theta", "nu")
+)
 FIXED, OTHER, GAMMA_LAW, INVERSE_GAMMA, LOG_NORMAL, HALF_NORMAL, HALF_CAUCHY, UNIFORM, BETA = range(9)
 FROM_ALPHA = 9  # of ν̃ alone: Beta(1, α)
 N_QUANTILES = 200

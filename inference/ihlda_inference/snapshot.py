@@ -154,7 +154,8 @@ def check_snapshot(spec: ModelSpec, documents: Documents, snapshot: Snapshot) ->
     require(np.bincount(s.parents[1:], minlength=n_nodes) <= widths, "the tree is wider than the model's")
     positive = np.concatenate([s.concentrations, s.theta])
     require(
-        len(s.concentrations) == 4 and np.all((positive > 0) & (positive < np.inf)), "bad hyperparameters"
+        len(s.concentrations) == len(SCALAR_HYPERPARAMETERS) and np.all((positive > 0) & (positive < np.inf)),
+        "bad hyperparameters",
     )
     require((s.discount >= 0) & (s.discount < 1), "bad discounts")
     require(

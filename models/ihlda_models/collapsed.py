@@ -164,7 +164,7 @@ def collapsed_model(spec: ModelSpec, counts: Counts) -> None:
         Equation (M15) of `models/README.md`.
     """
     hyper = sample_hyperparameters(spec)
-    base = sample_base_tree(spec, hyper.alpha, hyper.gamma)
+    base = sample_base_tree(spec, hyper)
     numpyro.factor("assignments", log_assignments(spec, hyper, base, counts))
     numpyro.factor("seating", log_seating(spec, hyper, counts))
 

@@ -78,7 +78,7 @@ def root_base(spec: ModelSpec, n_words: int, unigram: ArrayLike | None, totals: 
 def assignment_model(spec: ModelSpec, lengths: Sequence[int]) -> tuple[Hyperparameters, Array]:
     """The exact part of `generative_model`: everything down to each token's node of `spec.tree`, `z`."""
     hyper = sample_hyperparameters(spec)
-    base = sample_base_tree(spec, hyper.alpha, hyper.gamma)
+    base = sample_base_tree(spec, hyper)
     log_doc_topic = sample_document_trees(spec, hyper, base, len(lengths))
     numpyro.deterministic("doc_topic", jnp.exp(log_doc_topic))
     document = np.repeat(np.arange(len(lengths)), lengths)

@@ -92,7 +92,7 @@ def marginal_model(
     _require_digits(spec)
     with handlers.reparam(config=decentre):
         hyper = sample_hyperparameters(spec)
-        base = sample_base_tree(spec, hyper.alpha, hyper.gamma)
+        base = sample_base_tree(spec, hyper)
         log_doc_topic = documents(spec, hyper, base, len(counts))
         log_topic_word = words(spec, hyper, root_base(spec, counts.shape[1], unigram, counts.sum(axis=0)))
     likelihood(log_doc_topic, log_topic_word, counts)

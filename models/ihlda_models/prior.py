@@ -106,7 +106,7 @@ def sample_sticks(name: str, log_shape: Array) -> tuple[Array, Array]:
     return log_stick(jnp.asarray(numpyro.sample(name, dist.Gumbel(log_shape, 1.0).to_event())))
 
 
-def sample_base_tree(spec: ModelSpec, alpha: Array, gamma: Array) -> BaseTree:
+def sample_base_tree(spec: ModelSpec, hyper: Hyperparameters) -> BaseTree:
     """The scale-invariant tree-structured stick-breaking process.
 
     Sample sites: `nu_gumbel` [node above the deepest level] and, for each level ℓ below the root,
@@ -116,7 +116,7 @@ def sample_base_tree(spec: ModelSpec, alpha: Array, gamma: Array) -> BaseTree:
     leaves = tree.level_sizes[-1]
 
     # (M1) or (M6), and ν̃ = 1 at the deepest level
-    log_nu, log_pass = sample_stop_probabilities(spec, alpha)
+    log_nu, log_pass = sample_stop_probabilities(spec, hyper.alpha)
     log_nu, log_pass = _append(log_nu, 0.0, leaves), _append(log_pass, -jnp.inf, leaves)
 
     root = jnp.zeros(1)
@@ -124,7 +124,7 @@ def sample_base_tree(spec: ModelSpec, alpha: Array, gamma: Array) -> BaseTree:
     for level, width in enumerate(tree.widths, start=2):
         # (M2): ψ̃ ~ Beta(1, γ·s), and ψ̃ = 1 for the last child
         log_s = {"cumulative": length[-1], "parent": phi[-1], "none": jnp.zeros_like(phi[-1])}[spec.scaling]
-        log_shape = jnp.maximum(jnp.log(gamma) + log_s, least_log_shape())
+        log_shape = jnp.maximum(jnp.log(hyper.gamma) + log_s, least_log_shape())
         log_take, log_skip = sample_sticks(f"psi_gumbel_{level}", jnp.outer(log_shape, jnp.ones(width - 1)))
         log_left = jnp.cumsum(log_skip, axis=1)
 

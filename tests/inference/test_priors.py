@@ -1,12 +1,13 @@
 import math
 
+import numpy as np
 import numpyro.distributions as dist
 import pytest
 from scipy import stats
 
 from ihlda_inference.mcmc import IhLDAKernel
 from ihlda_inference.priors import GAMMA, encode_priors, log_prior, prior_quantiles
-from ihlda_models import InputError, ModelSpec
+from ihlda_models import Documents, InputError, ModelSpec
 
 
 @pytest.mark.parametrize(
@@ -35,3 +36,18 @@ def test_a_prior_that_slice_sampling_cannot_honour_is_refused_by_name():
     with pytest.raises(InputError, match="Weibull prior of b"):
         IhLDAKernel(ModelSpec(3, None, priors=priors))
     assert IhLDAKernel(ModelSpec(4, 7, priors=priors)).stick_sampler == "nuts"
+
+
+@pytest.mark.parametrize("name, records", [("a", "head"), ("theta", "levels")])
+def test_a_step_that_changes_a_fixed_value_is_refused(name, records):
+    def double(state):
+        getattr(state, records)[name] *= 2
+
+    def advance(**fixed):
+        documents = Documents(np.array([0, 1, 0]), np.array([0, 2, 3]), 2)
+        kernel = IhLDAKernel(ModelSpec(None, 2, fixed=fixed), documents, moves=[double], init="random")
+        return kernel.advance(kernel.first_state(np.random.SeedSequence(0)))
+
+    assert advance(b=2).iteration == 1
+    with pytest.raises(InputError, match=f"a step changed {name}, which this model fixes"):
+        advance(**{name: 2})

@@ -10,6 +10,7 @@ from scipy import sparse
 from ihlda_inference.readout.proportions import DocumentPrior, fitted_documents
 from ihlda_inference.snapshot import Snapshot, node_levels, take_snapshot
 from ihlda_inference.state import State
+from ihlda_models.hyperparameters import SCALAR_HYPERPARAMETERS
 from ihlda_models.tree import Path
 
 TOPIC = np.dtype(
@@ -112,7 +113,8 @@ class OccupiedTree:
         self.paths: list[Path] = list(compress(paths, occupied))
         self.nodes = {name: values[occupied] for name, values in nodes.items()}
         self.parents, self.topics = number[snapshot.parents[occupied]], number[snapshot.topics]
-        self.base, self._offsets, (self._a, self._b) = base, offsets, snapshot.concentrations[2:]
+        scalars = dict(zip(SCALAR_HYPERPARAMETERS, snapshot.concentrations, strict=True))
+        self.base, self._offsets, self._a, self._b = base, offsets, scalars["a"], scalars["b"]
         customers = np.add.reduceat(
             snapshot.table_sizes, np.cumsum(snapshot.cell_tables) - snapshot.cell_tables
         )

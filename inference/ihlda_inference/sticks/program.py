@@ -250,5 +250,5 @@ def _log_density_less_likelihood(program: Program, position: Values, counts: Cou
     )
     hyper = Hyperparameters(**{name: trace[name]["value"] for name in HYPERPARAMETERS})
     sticks = {name: trace[name]["value"] for name in program.stick_sites}
-    base = handlers.substitute(sample_base_tree, sticks)(spec, hyper.alpha, hyper.gamma)
+    base = handlers.substitute(sample_base_tree, sticks)(spec, hyper)
     return total - log_assignments(spec, hyper, base, counts) - log_seating(spec, hyper, counts)

@@ -38,8 +38,9 @@ from ihlda_inference.priors import (
 )
 from ihlda_inference.state import NONE, ROOT, State
 from ihlda_inference.stream import integer, uniform
+from ihlda_models.hyperparameters import SETTABLE
 
-PSI = NU + 1  # the last kind of coordinate, after the hyperparameters and ν̃
+PSI = len(SETTABLE)  # the last kind of coordinate, after the hyperparameters and ν̃
 MOST_STEPS_OUT = 32
 WIDTH = 1.0
 
@@ -81,8 +82,10 @@ def concentration_conditional(state: State, counts: Histograms, kind: int, value
         head.gamma = value
     elif kind == A:
         head.a = value
-    else:
+    elif kind == B:
         head.b = value
+    else:
+        raise ValueError("the slice step lacks this hyperparameter")
     total, node = 0.0, ROOT
     while node != NONE:
         if kind == ALPHA:
