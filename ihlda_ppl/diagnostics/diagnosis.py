@@ -232,9 +232,10 @@ def recurrence(diagnosis: Diagnosis) -> str:
     if not n_topics:
         return "It is the root alone, since the chains agree on no topic below it."
     answer = "would give a somewhat different" if agreement >= DOUBTFUL else "would give a different"
+    shown = agreement if agreement >= STABLE else min(agreement, STABLE - 0.001)  # not rounded up to it
     return (
         f"Another seed {'should give nearly this' if agreement >= STABLE else answer} tree. Two halves of "
-        f"the chains agree on {percent(agreement)} of their topics, and "
+        f"the chains agree on {percent(shown)} of their topics, and "
         f"{len(recurring(diagnosis))} of the {n_topics:,} here have a support of {RELIABLE} or more."
     )
 
