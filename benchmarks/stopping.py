@@ -9,6 +9,7 @@ from unittest.mock import patch
 import ihlda_ppl as ih
 from benchmarks.harness import Benchmark
 from benchmarks.results import Result
+from ihlda_inference.kernel import Kernel
 
 THEMES = {name: [f"{name}{number}" for number in range(2)] for name in "abcd"}
 SETTINGS: dict[str, Any] = {
@@ -39,14 +40,14 @@ def run_until(fault: str, seed: int, iterations: int) -> ih.Fit:
     if fault == "different trees":
         fit = replace(fit, chains=[fit.chains[0], _started(("ac", "bd"), seed).chains[1]])
     frozen = fit.chains[1].state.z if fault == "frozen chain" else None
-    advance, done = ih.IhLDAKernel.advance, []
+    advance, done = Kernel.advance, []
 
-    def counted_advance(kernel: ih.IhLDAKernel, chain: Any) -> Any:
+    def counted_advance(kernel: Kernel, chain: Any) -> Any:
         done.append(1)
         return chain._replace(iteration=chain.iteration + 1) if chain.z is frozen else advance(kernel, chain)
 
     with (
-        patch.object(ih.IhLDAKernel, "advance", counted_advance),
+        patch.object(Kernel, "advance", counted_advance),
         patch.object(time, "monotonic", lambda: len(done) / 1000),
     ):
         return fit.resume(until="converged", max_minutes=2 * iterations / 60_000, progress=False)

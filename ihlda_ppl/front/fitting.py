@@ -172,7 +172,10 @@ def fit(
     holdout_documents = _checked_share("holdout_documents", holdout_documents, "documents")
     goal = checked_until(until, max_minutes, settings.chains)
     require_runnable(spec, settings, goal, 0, checkpoint_seconds, executor)
-    make_kernel(spec, settings, model)  # refuses bad arguments before a long read
+    may_be_short = wants_many(until, chains, warmup, draws) and stick_sampler == "auto" and model is None
+    may_slice = may_be_short and not priors_without_compiled_form(spec)
+    # This refuses bad arguments before a long read.
+    make_kernel(spec, replace(settings, stick_sampler="slice") if may_slice else settings, model)
 
     with nullcontext() if out is None else RunWriter(out, force) as writer:
         corpus, heldout, unseen = _fittable(read_corpus(corpus() if callable(corpus) else corpus)), None, None
@@ -191,8 +194,7 @@ def fit(
             note(sentence)
         lengths = choose_lengths(corpus.n_tokens, until, chains, warmup, draws)
         settings = replace(settings, **lengths, seed_words=seeds)
-        is_short = wants_many(until, chains, warmup, draws) and settings.warmup < WARMUP_FOR_NUTS
-        if is_short and stick_sampler == "auto" and model is None and not priors_without_compiled_form(spec):
+        if may_slice and settings.warmup < WARMUP_FOR_NUTS:
             settings = replace(settings, stick_sampler="slice")
         # The kernel settles "auto" and True, so that the run records its choices.
         kernel = make_kernel(spec, settings, model, documents_of(corpus))

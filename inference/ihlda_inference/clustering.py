@@ -207,10 +207,12 @@ def document_paths(
     The documents are split recursively: by k-means of their features, or at random if there are none.
     Unless seeds make it, the first split leaves `vacant` places empty.
     """
-    turns = np.full(((spec.depth or UNBOUNDED_START_DEPTH) - 1, n_documents), -1)
+    turns = np.empty((0, n_documents), int)
     pending: list[tuple[Path, np.ndarray, Names | None]] = [((), np.arange(n_documents), ())]
     while pending:
         path, members, seed = pending.pop()
+        if len(path) > len(turns):
+            turns = np.vstack([turns, np.full(n_documents, -1)])
         turns[: len(path), members] = np.array(path)[:, None]
         n_groups = starting_width(spec, len(path) + 1, len(members))
         anchors = seeding.anchors(seed, members, n_groups) if seeding else {}

@@ -35,8 +35,9 @@ class IhLDAKernel(Kernel, Resumable):
         target_accept: The acceptance rate that warm-up tunes NUTS to. A higher one takes smaller steps.
 
     Example:
-        >>> documents = Documents(np.array([0, 0, 1, 2, 2]), np.array([0, 3, 5]), n_words=3)
-        >>> kernel = IhLDAKernel(ModelSpec(depth=2, width=None), documents, init="random")
+        >>> import ihlda_ppl as ih
+        >>> documents = ih.Documents(np.array([0, 0, 1, 2, 2]), np.array([0, 3, 5]), n_words=3)
+        >>> kernel = ih.IhLDAKernel(ih.ModelSpec(depth=2, width=None), documents, init="random")
         >>> chain = kernel.advance(kernel.first_state(np.random.SeedSequence(0)))
         >>> chain.iteration, chain.z["level_mass"].shape
         (1, (2,))

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import pytest
 
 import ihlda_ppl as ih
+from ihlda_inference.kernel import Kernel
 from ihlda_ppl.cli import main
 from ihlda_ppl.sampling import executors
 
@@ -70,7 +71,7 @@ def stopped_at(monkeypatch):
 
     @contextmanager
     def stopping(iteration, error=KeyboardInterrupt):
-        advance = ih.IhLDAKernel.advance
+        advance = Kernel.advance
 
         def advance_or_stop(kernel, chain):
             if chain.iteration == iteration:
@@ -79,7 +80,7 @@ def stopped_at(monkeypatch):
 
         with monkeypatch.context() as patch:
             patch.setattr(executors, "LOCAL_STRETCH_SECONDS", 0)  # one iteration at a time
-            patch.setattr(ih.IhLDAKernel, "advance", advance_or_stop)
+            patch.setattr(Kernel, "advance", advance_or_stop)
             yield
 
     return stopping
@@ -88,7 +89,7 @@ def stopped_at(monkeypatch):
 @pytest.fixture
 def clock(monkeypatch):
     """Time passes only in the kernel: `tick` seconds for each iteration of any chain."""
-    advance, lock = ih.IhLDAKernel.advance, threading.Lock()
+    advance, lock = Kernel.advance, threading.Lock()
     clock = SimpleNamespace(now=0.0, tick=0.001)
 
     def timed_advance(kernel, chain):
@@ -97,6 +98,6 @@ def clock(monkeypatch):
             clock.now += clock.tick
         return after
 
-    monkeypatch.setattr(ih.IhLDAKernel, "advance", timed_advance)
+    monkeypatch.setattr(Kernel, "advance", timed_advance)
     monkeypatch.setattr(time, "monotonic", lambda: clock.now)
     return clock

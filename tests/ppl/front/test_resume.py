@@ -8,6 +8,7 @@ import numpyro.distributions as dist
 import pytest
 
 import ihlda_ppl as ih
+from ihlda_inference.kernel import Kernel
 from ihlda_ppl.saving.writer import RunWriter
 from ppl.support import UNBOUNDED, assert_same_draws, quick_fit, refusal
 
@@ -77,7 +78,7 @@ def test_ctrl_c_before_a_forced_fit_has_saved_does_not_point_to_the_old_run(
     def interrupt(*_):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(ih.IhLDAKernel, "first_state", interrupt)
+    monkeypatch.setattr(Kernel, "first_state", interrupt)
     status, _, err = ihlda("fit", corpus_file, "--out", run, "--force", "--stick-sampler", "slice")
     assert status == 130 and "nothing saved" in err
     assert_same_draws(ih.load(run), short_fit)
