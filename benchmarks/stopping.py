@@ -31,7 +31,8 @@ def _started(branches: tuple[str, str], seed: int) -> ih.Fit:
     """
     documents = [(THEMES[first] + THEMES[second]) * 5 for first, second in ("ab", "cd", "ac", "bd")] * 3
     seed_words = {pair: THEMES[pair[0]] + THEMES[pair[1]] for pair in branches}
-    return ih.fit(documents, **SETTINGS, draws=1 + 2 * seed, seed_words=seed_words, seed=seed)
+    with patch("ihlda_inference.start.STRAYS", 0):  # the start must be exactly that tree
+        return ih.fit(documents, **SETTINGS, draws=1 + 2 * seed, seed_words=seed_words, seed=seed)
 
 
 def run_until(fault: str, seed: int, iterations: int) -> ih.Fit:

@@ -112,7 +112,7 @@ def test_a_restored_state_hops_alike_after_siblings_changed_places():
     """Restoring puts the slots in the tree's order, and a chain is restored whenever the clock says so."""
     spec, reordered = ModelSpec(2, 4, fixed={"alpha": 2, "gamma": 2, "a": 20, "b": 20}), 0
     state = start_state(spec, DOCUMENTS, "random", np.random.SeedSequence(0))
-    for _ in range(20):
+    for _ in range(60):
         state = apply_step(state, swap_siblings)[0]
         reordered += (np.diff(slots_in_tree_order(state)) < 0).any()
         restored = restore(spec, DOCUMENTS, take_snapshot(state))
