@@ -83,7 +83,9 @@ def test_the_commands_take_new_documents(fit, ihlda, tmp_path):
     assert f"{sport} Sport_low" in ihlda(*flags, "--names").out
     first = json.loads(ihlda(*flags, "--json").out)[0]
     assert first["names"] == fit.names and first["metadata"]["desk"] == "sport"
-    assert first["low"][sport] < first["topics"][sport] < first["high"][sport]
+    low, high = wanted.attrs["interval"]
+    for key, values in {"low": low, "topics": wanted, "high": high}.items():
+        assert first[key][sport] == pytest.approx(values[sport].iloc[0], rel=1e-8)
     assert "40 documents" in " ".join(ihlda("effects", "run", "desk", "--documents", "new.jsonl").out.split())
     assert "food" in ihlda("prevalence", "run", "desk", "--documents", "new.jsonl").out
 
