@@ -123,7 +123,8 @@ def test_small_topics_are_said_to_be_untracked(mixed):
     assert small["r_hat"].isna().all() and (small["chains_found"] == 4).all()
 
 
-def test_chains_with_nothing_in_common_do_not_pass_for_lack_of_listed_topics():
+def test_chains_with_nothing_in_common_do_not_pass_for_lack_of_listed_topics(monkeypatch):
+    monkeypatch.setattr("ihlda_inference.start.STRAYS", 0)  # so that each start is exactly its seeds' tree
     documents = [list(first * 15 + second * 15) for first in "ab" for second in "cd"] * 5
     options = {"depth": 2, "width": 2, "warmup": 5, "draws": 60, "moves": False, "stick_sampler": "slice"}
     fits = [

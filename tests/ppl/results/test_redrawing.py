@@ -16,7 +16,9 @@ def errors(draws, expected):
     return np.abs(draws.mean(axis=0) - expected)[is_used] / (draws.std(axis=0)[is_used] / np.sqrt(len(draws)))
 
 
-@pytest.mark.parametrize("changes", [{}, UNBOUNDED, {"root": "unigram"}, {"fixed": {"discount": 0}}], ids=str)
+@pytest.mark.parametrize(
+    "changes", [{}, UNBOUNDED, {"root": "unigram"}, {"fixed": {"discount": 0, "b": 5}}], ids=str
+)
 def test_their_means_are_the_expectations(corpus, changes):
     fit, rng = quick_fit(corpus, chains=1, **changes), np.random.default_rng(0)
     tree, base = fit.chains[0].final, fit.kept_draws.base

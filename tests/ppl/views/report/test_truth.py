@@ -93,8 +93,8 @@ def two_subjects(write):
         (army * 2 + tax) * 7,
         (tax * 2 + army[::-1]) * 7,
     ]
-    settings = {"chains": 1, "warmup": 300, "draws": 5, "stick_sampler": "slice", "progress": False}
-    fit = ih.fit(texts, depth=2, width=2, fixed={"nu": 0.001}, **settings)
+    settings = {"chains": 1, "warmup": 100, "draws": 5, "stick_sampler": "slice", "progress": False}
+    fit = ih.fit(texts, depth=2, width=2, fixed={"nu": 1e-6, "a": 1000}, **settings)
     return fit, write(fit)
 
 
