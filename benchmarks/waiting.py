@@ -56,7 +56,7 @@ print(json.dumps({
     "perplexity": fit.evaluate()["pooled_perplexity"],
 }))
 """
-LIMITS = {"sweeps": 1000, "seconds": 260}  # the time of our default fit of 20 Newsgroups
+LIMITS = {"sweeps": 1000, "seconds": 260}  # about the time of our default fit of 20 Newsgroups
 PEERS: dict[str, dict[str, Any]] = {
     "flat LDA": {"model": "lda", "size": 42, "priors": {"eta": 0.25}, "draws": 19} | LIMITS,
     "hLDA": {"model": "ncrp", "size": 3, "priors": {}, "draws": 1} | LIMITS,
