@@ -14,7 +14,7 @@ from ihlda_ppl.corpus import Corpus
 from ihlda_ppl.corpus.documents import POSITION
 from ihlda_ppl.diagnostics.diagnosis import diagnose
 from ihlda_ppl.diagnostics.mixing import least_ess
-from ihlda_ppl.results.consensus import RELIABLE, STABLE
+from ihlda_ppl.results.consensus import RELIABLE, STABLE, format_agreement
 from ihlda_ppl.results.edits import edits_in_words
 from ihlda_ppl.results.matching import majority
 from ihlda_ppl.results.result import Result
@@ -190,10 +190,10 @@ def _outcome(fit: Result) -> Iterator[str]:
         f"of them at the top level, and unlisted topics held {percent(pooled.unmatched_share)} of "
         f"the tokens. Estimates are means over {counted(pooled.n_chains * pooled.n_draws, 'draw')}."
     )
-    if below["support"].notna().any():
+    if diagnosis.agreement is not None and below["support"].notna().any():
         recur = below["support"] >= RELIABLE
         yield (
-            f"Two halves of the chains agreed on {diagnosis.agreement:.1%} of their topics. "
+            f"Two halves of the chains agreed on {format_agreement(diagnosis.agreement)} of their topics. "
             f"The estimated chance that an independent fit finds a topic again is at least {RELIABLE} for "
             f"{recur.sum() or 'none'} of the topics, and for {recur[below['level'] == 2].sum() or 'none'} "
             "of those at the top level."

@@ -15,7 +15,7 @@ from weakref import WeakKeyDictionary
 import pandas as pd
 
 from ihlda_models.errors import InputError
-from ihlda_ppl._util.text import counted, duration, percent, strict_json
+from ihlda_ppl._util.text import counted, duration, strict_json
 from ihlda_ppl.diagnostics.evidence import (
     LIMITS,
     TOPIC_LIMITS,
@@ -29,7 +29,7 @@ from ihlda_ppl.diagnostics.evidence import (
 )
 from ihlda_ppl.diagnostics.quantities import MIN_SHARE, MIN_SIMILARITY, acceptance_rates
 from ihlda_ppl.diagnostics.verdict import Verdict, judge, next_step
-from ihlda_ppl.results.consensus import DOUBTFUL, RELIABLE, STABLE
+from ihlda_ppl.results.consensus import DOUBTFUL, RELIABLE, STABLE, format_agreement
 from ihlda_ppl.results.result import Result
 from ihlda_ppl.sampling.settings import Until
 
@@ -232,10 +232,9 @@ def recurrence(diagnosis: Diagnosis) -> str:
     if not n_topics:
         return "It is the root alone, since the chains agree on no topic below it."
     answer = "would give a somewhat different" if agreement >= DOUBTFUL else "would give a different"
-    shown = agreement if agreement >= STABLE else min(agreement, STABLE - 0.001)  # not rounded up to it
     return (
         f"Another seed {'should give nearly this' if agreement >= STABLE else answer} tree. Two halves of "
-        f"the chains agree on {percent(shown)} of their topics, and "
+        f"the chains agree on {format_agreement(agreement)} of their topics, and "
         f"{len(recurring(diagnosis))} of the {n_topics:,} here have a support of {RELIABLE} or more."
     )
 

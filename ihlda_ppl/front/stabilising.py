@@ -6,7 +6,7 @@ The clock decides only where the run ends. Its result is the run of fixed length
 import time
 from dataclasses import replace
 
-from ihlda_ppl.results.consensus import STABLE
+from ihlda_ppl.results.consensus import STABLE, format_agreement
 from ihlda_ppl.results.result import Result
 from ihlda_ppl.sampling.history import most_chains
 from ihlda_ppl.sampling.progress import Display, progress_bar
@@ -43,7 +43,8 @@ class Stabilising:
             chains = run.settings.chains
             agreement = replace(planned, chains=run.chains(), settings=run.settings).pooled().agreement
             if agreement is not None:
-                display.say(f"With {chains} chains, two halves agree on {agreement:.1%} of their topics.")
+                shown = format_agreement(agreement)
+                display.say(f"With {chains} chains, two halves agree on {shown} of their topics.")
             if agreement is not None and agreement >= STABLE:
                 return "stable"
             room = most_chains(planned.spec, run.settings, planned.corpus.n_tokens) - chains

@@ -167,6 +167,12 @@ STABLE = 0.9
 """The agreement from which the tree as a whole is said to recur."""
 
 
+def format_agreement(share: float, decimals: int = 1) -> str:
+    """As a percentage, which is never rounded up to `STABLE`."""
+    shown = share if share >= STABLE else min(share, STABLE - 0.01 / 10**decimals)
+    return f"{shown:.{decimals}%}"
+
+
 def support(counts: np.ndarray, n_chains: int) -> np.ndarray:
     """The chance that a majority of as many new chains have a topic that `counts` of these have.
 

@@ -23,7 +23,7 @@ from ihlda_ppl.diagnostics.diagnosis import Diagnosis, as_strings, diagnose, rec
 from ihlda_ppl.diagnostics.mixing import FEWEST_DRAWS
 from ihlda_ppl.diagnostics.quantities import is_constant, label_free, main_quantities, track
 from ihlda_ppl.metrics import MIN_TOKENS
-from ihlda_ppl.results.consensus import DOUBTFUL
+from ihlda_ppl.results.consensus import DOUBTFUL, format_agreement
 from ihlda_ppl.results.edits import edits_in_words
 from ihlda_ppl.results.pooled import FEW_DRAWS
 from ihlda_ppl.results.result import ChainChoice, Result
@@ -116,7 +116,9 @@ def _template() -> jinja2.Template:
     filters: dict[str, Any] = {"counted": counted, "percent": percent, "number": "{:,}".format}
     filters |= {"json": partial(json.dumps, ensure_ascii=False), "shortened": printable}
     filters["without_folders"] = lambda name: without_folders([name])[0]
-    environment.filters.update(filters, ending_at_a_word=ending_at_a_word, spelt=spelt)
+    environment.filters.update(
+        filters, ending_at_a_word=ending_at_a_word, spelt=spelt, agreement=format_agreement
+    )
     environment.tests["known"] = math.isfinite
     environment.globals.update(GRADES=GRADES, MOST_OPEN=MOST_OPEN, FEW_DRAWS=FEW_DRAWS, version=__version__)
     environment.globals.update(percent_range=percent_range, DOUBTFUL=DOUBTFUL, COLOURS=COLOURS)

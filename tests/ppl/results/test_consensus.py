@@ -10,7 +10,7 @@ from scipy import stats
 
 import ihlda_ppl as ih
 from ihlda_ppl.results import matching
-from ihlda_ppl.results.consensus import agreement, support
+from ihlda_ppl.results.consensus import agreement, format_agreement, support
 from ppl.results.planted import LEAVES, TRUE, planted_fit, topic_with
 from ppl.support import UNBOUNDED, quick_fit
 
@@ -201,3 +201,11 @@ def test_every_view_describes_the_one_tree(small_corpus, tmp_path):
         assert list(ids) == list(fit.topics.index)
     assert fit.evaluate(min_tokens=0)["topics"] == 7 < fit.evaluate(min_tokens=0, chain=0)["topics"]
     assert fit.top_words(pooled=False).equals(ih.views.top_words(fit.tables(fit.best_chain)))
+
+
+@pytest.mark.parametrize(
+    ("share", "fine", "coarse"),
+    [(0.8997, "89.9%", "89%"), (0.896, "89.6%", "89%"), (0.9, "90.0%", "90%"), (0.9356, "93.6%", "94%")],
+)
+def test_an_agreement_below_the_goal_is_not_shown_as_the_goal(share, fine, coarse):
+    assert (format_agreement(share), format_agreement(share, 0)) == (fine, coarse)
